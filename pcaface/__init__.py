@@ -1,0 +1,1 @@
+"""Eigenfaces and the Karhunen-Loeve transform on a from-scratch Jacobi eigensolver."""

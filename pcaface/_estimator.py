@@ -1,0 +1,117 @@
+"""What every model shares: scikit-learn's conventions, without importing it, and saving."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal, TypeVar
+
+from pcaface._archive import Archive, State, StrPath, write_archive
+
+Model = TypeVar("Model", bound="Estimator")
+
+
+class NotFittedError(ValueError, AttributeError):
+    """The model was used before `fit`. Like scikit-learn's, it is both kinds of error."""
+
+
+class Estimator(ABC):
+    """Base of `PCA` and the recognisers.
+
+    A subclass sets `_estimator_type`, stores each constructor argument unchanged under its own
+    name, and implements three methods:
+
+    ``__sklearn_is_fitted__()``
+        Whether the model can be used.
+    ``_state()``
+        Everything learnt, as a mapping from names to numeric arrays, plain values (bool, int,
+        float, str, lists of labels, shapes), None for an absent entry, or a nested mapping such
+        as another model's ``_state()``.
+    ``_restore(archive)``
+        The inverse, called on an instance newly built from the saved parameters. It reads each
+        entry through the checking accessors of `Archive` (a nested mapping through
+        ``archive.section(name)``), validates the parameters, and states any other invariant with
+        ``archive.check``, all before it calls a kernel. `pcaface.load` reports any ValueError or
+        TypeError as a `ModelFileError`. The restored model must give bit-identical results.
+
+    The class name, the parameter names and the state's names are the file format. Later releases
+    must still read them: ``archive.version`` says which layout a file has.
+    """
+
+    _estimator_type: ClassVar[Literal["transformer", "classifier"]]
+
+    @abstractmethod
+    def __sklearn_is_fitted__(self) -> bool: ...
+
+    @abstractmethod
+    def _state(self) -> State: ...
+
+    @abstractmethod
+    def _restore(self, archive: Archive) -> None: ...
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments by name. None is an estimator, so `deep` has no effect."""
+        return {name: getattr(self, name) for name in self._defaults()}
+
+    def set_params(self: Model, **parameters: Any) -> Model:
+        """Change constructor arguments, for the next `fit`, and return the model."""
+        known = self._defaults()
+        for name in parameters:
+            if name not in known:
+                raise ValueError(
+                    f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}"
+                )
+        for name, value in parameters.items():
+            setattr(self, name, value)
+        return self
+
+    def save(self, path: StrPath) -> None:
+        """Write the fitted model to one pickle-free .npz file, for `pcaface.load`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Used as given: no extension is added. A file already there is replaced only once the
+            new one is complete, so a failed or interrupted save leaves it whole.
+        """
+        self._require_fitted()
+        write_archive(path, self._kind(), self._saved_parameters(), self._state())
+
+    def __repr__(self) -> str:
+        defaults = self._defaults()
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name])
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from pcaface._extras import require
+
+        utils = require("sklearn.utils", "test")
+        classifies = self._estimator_type == "classifier"
+        return utils.Tags(
+            estimator_type="classifier" if classifies else None,
+            target_tags=utils.TargetTags(required=classifies),
+            classifier_tags=utils.ClassifierTags() if classifies else None,
+            transformer_tags=None if classifies else utils.TransformerTags(),
+            input_tags=utils.InputTags(three_d_array=True),
+        )
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def _saved_parameters(self) -> dict[str, Any]:
+        """The constructor's arguments as JSON can hold them. Override if one is an object."""
+        return self.get_params()
+
+    @classmethod
+    def _kind(cls) -> str:
+        """The name in the file. A user's subclass is saved as the pcaface model it extends."""
+        return next(base.__name__ for base in cls.__mro__ if base.__module__.startswith("pcaface."))
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: slot.default for name, slot in inspect.signature(cls).parameters.items()}

@@ -1,0 +1,102 @@
+"""Find the images in a folder, and who each one shows."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pcaface.images.formats import is_image, without_image_suffix
+
+# Besides dot files: where macOS's zip tool and Synology's servers keep look-alikes of each photo.
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+
+
+class Listing(NamedTuple):
+    """Image files with their labels, and the files that were passed over."""
+
+    paths: list[Path]
+    labels: list[str] | list[int]
+    skipped: list[Path]
+
+
+def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The images under `folder` and the stray files, each in natural order."""
+    images: list[Path] = []
+    strays: list[Path] = []
+    for path in _walk(folder, frozenset()):
+        (images if not _is_hidden(path.name) and is_image(path) else strays).append(path)
+    if not images:
+        raise ValueError(f"no images in {folder}")
+    return images, strays
+
+
+def list_folder(folder: Path, label_pattern: str | re.Pattern[str] | None) -> Listing:
+    """Label by the pattern if there is one, else by subfolder, else by file name."""
+    images, strays = find_images(folder)
+    depth = len(folder.parts)
+    if label_pattern is not None:
+        names = ["/".join(path.parts[depth:]) for path in images]
+        return Listing(images, _labels_by_pattern(names, label_pattern), strays)
+
+    loose = [path for path in images if len(path.parts) == depth + 1]
+    filed = [path for path in images if len(path.parts) > depth + 1]
+    if not filed:
+        return Listing(loose, [without_image_suffix(path.name) for path in loose], strays)
+
+    labels = [path.parts[depth] for path in filed]
+    # A few pictures beside many people's folders are covers or plots. More may be the faces.
+    if len(loose) >= len(set(labels)):
+        raise ValueError(
+            f"{folder} holds images both directly ({loose[0].name}) and in subfolders "
+            f"({labels[0]}): put each in its person's folder, or give a label pattern"
+        )
+    if all(len(path.parts) > depth + 2 for path in filed):
+        raise ValueError(
+            f"the images in {folder} lie two or more folders deep, as {filed[0]} does, so it is "
+            "unclear which folder names the person: give the folder that holds the people's "
+            "folders, or the label pattern '^[^/]+' if this is it"
+        )
+    return Listing(filed, labels, strays + loose)
+
+
+def _labels_by_pattern(names: list[str], label_pattern: str | re.Pattern[str]) -> list[str]:
+    try:
+        pattern = re.compile(label_pattern)
+    except re.error as error:
+        raise ValueError(f"the label pattern is not a regular expression: {error}") from None
+    labels = []
+    for name in names:
+        match = pattern.search(name)
+        label = match and match[1 if pattern.groups else 0]
+        if not label:
+            raise ValueError(f"the label pattern '{pattern.pattern}' finds no label in {name}")
+        labels.append(label)
+    return labels
+
+
+def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+    """Every file under `folder`. A hidden folder, or a link back up, is yielded unopened."""
+    real_folder = folder.resolve()
+    if real_folder in ancestors:
+        yield folder
+        return
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=lambda entry: _natural_key(entry.name))
+    for entry in entries:
+        if entry.is_dir() and not _is_hidden(entry.name):
+            yield from _walk(folder / entry.name, ancestors | {real_folder})
+        else:
+            yield folder / entry.name
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def _natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts "2.pgm" before "10.pgm". Splitting puts the numbers at the odd positions."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)], name

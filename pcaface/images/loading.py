@@ -1,0 +1,147 @@
+"""A folder or a list of image files to one labelled stack."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcaface._archive import StrPath
+from pcaface.images.decoding import check_size, decode
+from pcaface.images.folders import list_folder
+from pcaface.images.lists import read_list
+
+_ODD_FILES_NAMED = 5
+_FILES_TIMED = 4
+# Opening an image takes about 50 microseconds of Python, and only decoding releases the GIL.
+# On files that take little more than that, threads merely take turns: twice as slow for PGM.
+_THREADED_FROM_SECONDS = 100e-6
+_TASK_SECONDS = 5e-3  # long enough to hide the hand-over, short enough for Ctrl-C
+
+
+class Faces(NamedTuple):
+    """Labelled face images.
+
+    Attributes
+    ----------
+    images : (n, height, width) array of uint8
+    labels : (n,) array
+        Strings, or integers from a list whose labels are all integers.
+    paths : list of Path
+        The file of each image.
+    skipped : list of Path
+        The stray files and hidden folders that were passed over.
+    """
+
+    images: NDArray[np.uint8]
+    labels: NDArray[Any]
+    paths: list[Path]
+    skipped: list[Path]
+
+
+def load_faces(
+    source: StrPath,
+    *,
+    size: tuple[int, int] | None = None,
+    label_pattern: str | re.Pattern[str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Faces:
+    """Read labelled face crops from a folder or a CSV list, each as `load_image` does.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A folder with one subfolder per person; a flat folder, in which each file is its own
+        identity; or a CSV list of paths and labels. Folders are read in natural order ("2" before
+        "10"), lists in their own.
+    size : (height, width), optional
+        Resample every image to this size. Needed if their sizes differ.
+    label_pattern : regular expression, optional
+        Searched for in each path, taken from the folder and written with "/". Its first group, or
+        else the whole match, is the label: ``r"subject\\d+"`` for ``subject01.happy``.
+    progress : callable, optional
+        Called as ``progress(done, total)`` after each image.
+
+    Returns
+    -------
+    Faces
+
+    Raises
+    ------
+    ValueError
+        Naming the damaged image, the images of another size, or the line of the list at fault.
+    """
+    source = Path(source)
+    if source.is_dir():
+        listing = list_folder(source, label_pattern)
+    elif label_pattern is not None and source.exists():
+        raise ValueError(f"a label pattern applies to a folder, and {source} is a file")
+    else:
+        listing = read_list(source)
+    images = load_stack(listing.paths, size, progress)
+    return Faces(images, np.array(listing.labels), listing.paths, listing.skipped)
+
+
+def load_stack(
+    paths: Sequence[Path],
+    size: tuple[int, int] | None,
+    progress: Callable[[int, int], None] | None = None,
+) -> NDArray[np.uint8]:
+    """Decode one or more files into an (n, height, width) array."""
+    check_size(size)
+    pixels = bytearray()  # grows in place, where stacking a list would hold every image twice
+    shapes: list[tuple[int, ...]] = []
+    uniform = True
+    for image in _decode_all(paths, size):
+        shapes.append(image.shape)
+        uniform = uniform and image.shape == shapes[0]
+        if uniform:
+            pixels += image.data
+        if progress is not None:
+            progress(len(shapes), len(paths))
+    if not uniform:
+        raise ValueError(_describe_mixed_sizes(paths, shapes))
+    return np.frombuffer(pixels, np.uint8).reshape(len(paths), *shapes[0])
+
+
+def _decode_all(paths: Sequence[Path], size: tuple[int, int] | None) -> Iterator[NDArray[np.uint8]]:
+    """The images in order. The first few show whether threads would pay for the rest."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    seconds = math.inf
+    for path in paths[:_FILES_TIMED]:
+        start = time.perf_counter()
+        image = decode(path, size)
+        seconds = min(seconds, time.perf_counter() - start)
+        yield image
+    rest = paths[_FILES_TIMED:]
+    if seconds < _THREADED_FROM_SECONDS:
+        yield from (decode(path, size) for path in rest)
+        return
+    step = math.ceil(_TASK_SECONDS / seconds)
+    tasks = (rest[start : start + step] for start in range(0, len(rest), step))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for images in pool.map(lambda task: [decode(path, size) for path in task], tasks):
+            yield from images
+
+
+def _describe_mixed_sizes(paths: Sequence[Path], shapes: list[tuple[int, ...]]) -> str:
+    [(usual, count)] = Counter(shapes).most_common(1)
+    odd = [(path, shape) for path, shape in zip(paths, shapes, strict=True) if shape != usual]
+    named = [f"{path} is {height}x{width}" for path, (height, width) in odd[:_ODD_FILES_NAMED]]
+    if len(odd) > len(named):
+        named.append(f"and {len(odd) - len(named)} more differ")
+    height, width = usual
+    return (
+        f"the images differ in size: {count} of {len(paths)} are {height}x{width} (height x "
+        f"width), but {', '.join(named)}. Resize them all with size=({height}, {width}), or "
+        f"--size {height}x{width} on the command line"
+    )

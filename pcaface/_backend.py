@@ -1,0 +1,105 @@
+"""Which kernels run, and on how many threads. Call them as ``_backend.kernels.name(...)``."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from importlib.util import find_spec
+from operator import index
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pcaface._version import __version__
+
+if TYPE_CHECKING:
+    from pcaface import reference as kernels  # every backend has the reference's signatures
+
+__all__ = ["build_info", "get_num_threads", "kernels", "set_num_threads"]
+
+_thread_override: ContextVar[int] = ContextVar("pcaface_threads")
+_num_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_loaded: dict[str, Any] = {}
+
+
+def available() -> list[str]:
+    """The backends that are built and that this processor can run, fastest first."""
+    targets = []
+    if find_spec("pcaface._core.cpu"):
+        targets = import_module("pcaface._core.cpu").supported_targets()
+    return [name for name in targets if find_spec(f"pcaface._core.{name}")] + ["reference"]
+
+
+def use(name: str) -> None:
+    """Switch to one of the `available` backends."""
+    global kernels
+    if name not in available():
+        raise ImportError(
+            f"there are no kernels called {name!r} here: "
+            f"set PCAFACE_KERNELS to one of {', '.join(available())}, or unset it"
+        )
+    if name not in _loaded:
+        package = "pcaface" if name == "reference" else "pcaface._core"
+        _loaded[name] = import_module(f"{package}.{name}")
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=_loaded[name].forget_threads)
+    _loaded[name].set_threads(_num_threads, _thread_override)
+    kernels = _loaded[name]
+
+
+def set_num_threads(n: int) -> None:
+    """Let the kernels use up to `n` threads. Results are bit-identical for any number.
+
+    The default is the number of processors that this process may run on, or OMP_NUM_THREADS if
+    that is lower: joblib and Dask set it in their worker processes.
+    """
+    global _num_threads
+    if index(n) < 1:
+        raise ValueError(f"the number of threads must be at least 1, not {n}")
+    kernels.set_threads(index(n), _thread_override)
+    _num_threads = index(n)
+
+
+def get_num_threads() -> int:
+    """How many threads the kernels may use."""
+    return _thread_override.get(_num_threads)
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keep this thread's kernel calls to itself, as when a scheduler already fills the cores."""
+    token = _thread_override.set(1)
+    try:
+        yield
+    finally:
+        _thread_override.reset(token)
+
+
+def build_info() -> dict[str, Any]:
+    """The version, the kernels in use and available, and the number of threads."""
+    return {
+        "version": __version__,
+        "kernels": kernels.__name__.rpartition(".")[2],
+        "instruction_set": kernels.instruction_set,
+        "available": available(),
+        "threads": get_num_threads(),
+        "numpy": np.__version__,
+    }
+
+
+def _fastest() -> str:
+    if available() == ["reference"]:
+        raise ImportError(
+            "pcaface's kernels are not built in this checkout: run `pip install -e .` in its root, "
+            "or leave the folder to import an installed copy. "
+            "PCAFACE_KERNELS=reference runs without them, slowly."
+        )
+    return available()[0]
+
+
+if (_limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+    _num_threads = max(1, min(_num_threads, int(_limit)))
+use(os.environ.get("PCAFACE_KERNELS") or _fastest())

@@ -1,0 +1,126 @@
+# One-sided Jacobi: rotate pairs of rows of B until all are orthogonal.
+#
+# Rotations leave B'B unchanged, so in the end the rows' squared lengths are its eigenvalues and
+# their directions its eigenvectors. A sweep takes every inner product from one matrix product,
+# and rotates the pairs whose cosine exceeds the tolerance. That test is relative to each pair,
+# which keeps small eigenvalues accurate (Demmel and Veselic, 1992).
+
+cdef double COSINE_TOLERANCE = 8 * DBL_EPSILON  # a computed cosine is within about 2 eps
+
+cdef enum:
+    # One product with a matrix of angles costs as much as rotating one pair in this many.
+    PAIRS_PER_ROTATION = 12
+
+cdef struct Sweep:
+    Matrix rows, spare, overlaps  # work matrices; `overlaps` is B B', upper triangle
+    double* squares               # its diagonal, padded with zeros
+    double* lengths
+    double small                  # angles and cosines below this have negligible squares
+
+
+cdef inline mask is_oblique(const Sweep* sweep, index p, index q, double limit) noexcept nogil:
+    """Which of the rows from q on make a cosine above `limit` with row p."""
+    cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
+    return less(splat(limit * sweep.lengths[p]) * load(sweep.lengths + q), overlap)
+
+
+cdef inline mask is_large(const Sweep* sweep, index p, index q) noexcept nogil:
+    """Which of those pairs need a rotation that has second-order effects."""
+    cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
+    cdef vec gap = magnitude(splat(sweep.squares[p]) - load(sweep.squares + q))
+    cdef mask turns_far = less(splat(sweep.small) * gap, overlap)
+    return is_oblique(sweep, p, q, COSINE_TOLERANCE) & turns_far | is_oblique(sweep, p, q, sweep.small)
+
+
+cdef inline vec count_of(mask m) noexcept nogil:
+    return choose(m, splat(1), splat(0))
+
+
+cdef (double, double) measure_overlaps(Sweep* sweep) noexcept nogil:
+    """Move the diagonal out of `overlaps`, and count the oblique pairs and the large ones."""
+    cdef index n = sweep.rows.rows, width = round_up(n, PAD), p, q
+    cdef vec oblique = splat(0), large = splat(0)
+    cdef double* row
+    for p in range(n):
+        row = row_of(&sweep.overlaps, p)
+        sweep.squares[p], sweep.lengths[p] = row[p], sqrt(row[p])
+        for q in range(p - p % PAD, p + 1):
+            row[q] = 0
+    for p in range(n, width):
+        sweep.squares[p] = sweep.lengths[p] = 0
+    for p in range(n):
+        for q from p - p % PAD <= q < width by LANES:
+            oblique += count_of(is_oblique(sweep, p, q, COSINE_TOLERANCE))
+            large += count_of(is_large(sweep, p, q))
+    return lane_sum(oblique), lane_sum(large)
+
+
+cdef void rotate_rows(Sweep* sweep, index p, index q) noexcept nogil:
+    cdef vec* x = <vec*>row_of(&sweep.rows, p)
+    cdef vec* y = <vec*>row_of(&sweep.rows, q)
+    cdef index j, count = sweep.rows.cols // LANES
+    cdef vec xx = splat(0), yy = splat(0), xy = splat(0)
+    for j in range(count):  # earlier rotations have changed these rows
+        xx, yy, xy = xx + x[j] * x[j], yy + y[j] * y[j], xy + x[j] * y[j]
+    cdef vec pp = splat(lane_sum(xx)), qq = splat(lane_sum(yy))
+    cdef vec scale = splat(1) / (pp + qq), pq = splat(lane_sum(xy)) * scale
+    cdef Rotation r = make_rotation(pp * scale, qq * scale, pq, less(splat(DBL_MIN), pq * pq))
+    for j in range(count):
+        rotate(&x[j], &y[j], &r)
+
+
+cdef int rotate_one_by_one(Sweep* sweep, bint only_large, Worker* worker) except -1 nogil:
+    cdef index n = sweep.rows.rows, p, q
+    cdef mask chosen
+    cdef int v
+    for p in range(n):
+        for q from p - p % PAD <= q < n by LANES:
+            chosen = is_large(sweep, p, q) if only_large else is_oblique(sweep, p, q, COSINE_TOLERANCE)
+            if any_lane(chosen):
+                for v in range(LANES):
+                    if lane(count_of(chosen), v):
+                        rotate_rows(sweep, p, q + v)
+        if p % PAD == 0:
+            poll_signals(worker)
+    return 0
+
+
+cdef int rotate_all_at_once(Sweep* sweep, Worker* worker) except -1 nogil:
+    """Small rotations commute, and together are I + T, where T_pq = g_pq / (g_pp - g_qq)."""
+    cdef index n = sweep.rows.rows, width = round_up(n, PAD), p, q
+    cdef Matrix angles = block_of(&sweep.overlaps, 0, n, 0, n)
+    cdef double* row
+    cdef vec gap
+    for p in range(n):
+        row = row_of(&angles, p)
+        for q from p - p % PAD <= q < width by LANES:
+            gap = splat(sweep.squares[p]) - load(sweep.squares + q)
+            store(row + q, choose(is_oblique(sweep, p, q, COSINE_TOLERANCE), load(row + q) / gap, splat(0)))
+    mirror(angles, worker)
+    for p in range(n):
+        scale_row(row_of(&angles, p), -1, p)
+    copy(row_of(&sweep.spare, 0), row_of(&sweep.rows, 0), n * step_of(&sweep.rows))
+    return multiply(angles, sweep.rows, sweep.spare, ADD, worker)
+
+
+cdef bint orthogonalise_rows(Sweep* sweep, Worker* worker) except -1 nogil:
+    """Sweep until `sweep.rows` is orthogonal, and return whether that happened."""
+    cdef index n = sweep.rows.rows, width = round_up(n, PAD), _sweep
+    cdef double oblique, large
+    # Small rotations change a cosine by at most n small^2 = eps: no sweep has to check them.
+    sweep.small = sqrt(DBL_EPSILON / n)
+    for _sweep in range(MAX_SWEEPS):
+        clear(row_of(&sweep.rows, n), (width - n) * step_of(&sweep.rows))
+        multiply(
+            sweep.rows, transposed(block_of(&sweep.rows, 0, width, 0, sweep.rows.cols)),
+            block_of(&sweep.overlaps, 0, n, 0, width), UPPER_ONLY, worker,
+        )
+        oblique, large = measure_overlaps(sweep)
+        if large or oblique * PAIRS_PER_ROTATION < n * n / 2:
+            rotate_one_by_one(sweep, large > 0, worker)
+        else:
+            rotate_all_at_once(sweep, worker)
+            sweep.rows, sweep.spare = sweep.spare, sweep.rows
+        if not large:
+            return True
+    return False

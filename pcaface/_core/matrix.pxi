@@ -1,0 +1,204 @@
+# A view of a matrix of any supported type and strides, read as centred doubles.
+# Converting block by block is what spares the images a float64 copy.
+
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS,
+    PyBUF_RECORDS_RO,
+    PyBUF_WRITABLE,
+    PyBuffer_Release,
+    PyObject_GetBuffer,
+)
+
+
+cdef enum:
+    # The buffer protocol's format characters.
+    UINT8 = 66    # B
+    UINT16 = 72   # H
+    FLOAT32 = 102  # f
+    FLOAT64 = 100  # d
+
+cdef struct Matrix:
+    char* data
+    int kind
+    index item_size
+    index rows, cols
+    index row_step, col_step  # in bytes
+    const double* origin      # subtracted from every row, or from every column, unless NULL
+    bint origin_is_column
+
+
+cdef Matrix view(array, origin=None) except *:
+    """View a 2-D array, less an `origin` of shape (1, cols) or (rows, 1). Both must outlive it."""
+    cdef Py_buffer buffer
+    cdef Matrix m, shift
+    PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO)
+    try:
+        m.kind = buffer.format[0]
+        if buffer.ndim != 2 or m.kind not in (UINT8, UINT16, FLOAT32, FLOAT64):
+            raise TypeError("kernels take aligned 2-D arrays of uint8, uint16, float32 or float64")
+        m = Matrix(
+            <char*>buffer.buf, m.kind, buffer.itemsize, buffer.shape[0], buffer.shape[1],
+            buffer.strides[0], buffer.strides[1], NULL, False,
+        )
+    finally:
+        PyBuffer_Release(&buffer)
+    if origin is not None:
+        shift = view(origin)
+        m.origin, m.origin_is_column = <double*>shift.data, shift.rows != 1 or shift.cols != m.cols
+        if m.origin_is_column:
+            shift = transposed(shift)
+        require_doubles(&shift, 1, m.rows if m.origin_is_column else m.cols)
+    return m
+
+
+cdef inline bint holds_double_rows(const Matrix* m) noexcept nogil:
+    """Whether the rows can be used where they lie."""
+    return m.kind == FLOAT64 and not m.origin and (m.col_step == m.item_size or m.cols < 2)
+
+
+cdef int require_doubles(const Matrix* m, index rows, index cols) except -1:
+    if not holds_double_rows(m) or m.rows != rows or m.cols != cols:
+        raise ValueError(f"expected a {rows} x {cols} float64 array with contiguous rows")
+    return 0
+
+
+cdef inline Matrix doubles(const double* data, index rows, index cols, index step) noexcept nogil:
+    cdef index size = sizeof(double)
+    return Matrix(<char*>data, FLOAT64, size, rows, cols, step * size, size, NULL, False)
+
+
+cdef inline Matrix transposed(Matrix m) noexcept nogil:
+    return Matrix(
+        m.data, m.kind, m.item_size, m.cols, m.rows, m.col_step, m.row_step,
+        m.origin, not m.origin_is_column,
+    )
+
+
+cdef inline char* address(const Matrix* m, index i, index j) noexcept nogil:
+    return m.data + i * m.row_step + j * m.col_step
+
+
+cdef inline double* row_of(const Matrix* m, index i) noexcept nogil:
+    return <double*>address(m, i, 0)
+
+
+cdef inline index step_of(const Matrix* m) noexcept nogil:
+    return m.row_step // <index>sizeof(double)
+
+
+cdef inline Matrix block_of(
+    const Matrix* m, index top, index rows, index left, index cols
+) noexcept nogil:
+    """m[top:top + rows, left:left + cols] of a matrix of doubles."""
+    return doubles(row_of(m, top) + left, rows, cols, step_of(m))
+
+
+cdef inline double read_entry(const Matrix* m, int kind, index i, index j) noexcept nogil:
+    cdef char* p = address(m, i, j)
+    cdef double value
+    if kind == FLOAT64:
+        value = (<double*>p)[0]
+    elif kind == FLOAT32:
+        value = (<float*>p)[0]
+    elif kind == UINT16:
+        value = (<uint16_t*>p)[0]
+    else:
+        value = (<uint8_t*>p)[0]
+    return value - m.origin[i if m.origin_is_column else j] if m.origin else value
+
+
+cdef inline vec read_vector(const Matrix* m, int kind, index i, index j) noexcept nogil:
+    """Entries j to j + LANES of a contiguous row."""
+    cdef char* p = address(m, i, j)
+    cdef vec values
+    if kind == FLOAT64:
+        values = load(<double*>p)
+    elif kind == FLOAT32:
+        values = load_float32(<float*>p)
+    elif kind == UINT16:
+        values = load_uint16(<uint16_t*>p)
+    else:
+        values = load_uint8(<uint8_t*>p)
+    if not m.origin:
+        return values
+    if m.origin_is_column:
+        return values - splat(m.origin[i])
+    return values - load(m.origin + j)
+
+
+cdef inline void read_block_of(
+    Matrix m, int kind, index top, index rows, index left, index cols, double* out, index step
+) noexcept nogil:
+    cdef Matrix columns = transposed(m)
+    cdef vec square[LANES]
+    cdef index i, j, done_rows = 0, done_cols = cols - cols % LANES
+    cdef int v
+    if m.col_step == m.item_size:
+        done_rows = rows
+        for i in range(rows):
+            for j from 0 <= j < done_cols by LANES:
+                store(out + i * step + j, read_vector(&m, kind, top + i, left + j))
+    elif m.row_step == m.item_size:
+        done_rows = rows - rows % LANES
+        for j from 0 <= j < done_cols by LANES:
+            for i from 0 <= i < done_rows by LANES:
+                for v in range(LANES):
+                    square[v] = read_vector(&columns, kind, left + j + v, top + i)
+                transpose(square)
+                for v in range(LANES):
+                    store(out + (i + v) * step + j, square[v])
+    for i in range(done_rows if done_cols == cols else 0, rows):
+        if done_cols < cols:
+            store(out + i * step + done_cols, splat(0))
+        for j in range(done_cols if i < done_rows else 0, cols):
+            out[i * step + j] = read_entry(&m, kind, top + i, left + j)
+
+
+cdef void read_block(
+    const Matrix* m, index top, index rows, index left, index cols, double* out, index step
+) noexcept nogil:
+    """Copy a block into rows of doubles `step` apart, filling each last vector with zeros."""
+    if m.kind == FLOAT64:  # a constant kind gives each type a loop of its own
+        read_block_of(m[0], FLOAT64, top, rows, left, cols, out, step)
+    elif m.kind == FLOAT32:
+        read_block_of(m[0], FLOAT32, top, rows, left, cols, out, step)
+    elif m.kind == UINT16:
+        read_block_of(m[0], UINT16, top, rows, left, cols, out, step)
+    else:
+        read_block_of(m[0], UINT8, top, rows, left, cols, out, step)
+
+
+cdef enum:
+    MIRROR_BAND = 32
+
+
+cdef int mirror_band(void* context, index band, Worker* worker) except -1 nogil:
+    cdef Matrix* m = <Matrix*>context
+    cdef Matrix columns = transposed(m[0])
+    cdef index top = band * MIRROR_BAND, rows = min(MIRROR_BAND, m.rows - top), i, j
+    read_block(&columns, top, rows, 0, top, row_of(m, top), step_of(m))
+    for i in range(top, top + rows):
+        for j in range(top, i):
+            row_of(m, i)[j] = row_of(m, j)[i]
+    return 0
+
+
+cdef int mirror(Matrix m, Worker* worker) except -1 nogil:
+    """Copy the upper triangle of a square matrix of doubles onto the lower."""
+    cdef double work = 2.0 * m.rows * m.rows
+    return parallel_for(mirror_band, &m, ceil_div(m.rows, MIRROR_BAND), work, worker)
+
+
+cdef int orient_row(void* context, index i, Worker* worker) except -1 nogil:
+    cdef Matrix* m = <Matrix*>context
+    if orientation(row_of(m, i), m.cols) < 0:
+        scale_row(row_of(m, i), -1, m.cols)
+    return 0
+
+
+def orient(rows):
+    cdef Matrix m = view(rows)
+    cdef Caller caller = Caller()
+    require_doubles(&m, m.rows, m.cols)
+    with nogil:
+        parallel_for(orient_row, &m, m.rows, 4.0 * m.rows * m.cols, &caller.worker)

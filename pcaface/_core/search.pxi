@@ -1,0 +1,177 @@
+# Exact nearest neighbours. Whatever a screen does not rule out is measured directly, in float64,
+# and always by `measure`: the answer does not depend on the screen, the batch or the threads.
+
+cdef enum:
+    QUERY_GROUP = 32 * TILE_ROWS  # queries that share one pass over the gallery
+    RUN = 2048                    # coordinates converted at once
+
+cdef double TASK_WORK = 1e9  # at most, even if nothing is ruled out: Ctrl-C waits for a task
+
+cdef struct Neighbour:
+    double distance
+    index number
+
+cdef struct Search:
+    Matrix queries, vectors
+    const Encoding* screen  # or NULL
+    Encoding coded_queries
+    Neighbour* heaps        # k for each query and part, farthest first
+    index k, group_size, parts
+    index first_panel, last_panel
+
+
+cdef inline bint is_nearer(Neighbour a, Neighbour b) noexcept nogil:
+    return a.distance < b.distance or (a.distance == b.distance and a.number < b.number)
+
+
+cdef void replace_farthest(Neighbour* heap, index size, Neighbour new) noexcept nogil:
+    cdef index slot = 0, child = 1
+    while child < size:
+        if child + 1 < size and is_nearer(heap[child], heap[child + 1]):
+            child += 1
+        if not is_nearer(new, heap[child]):
+            break
+        heap[slot] = heap[child]
+        slot, child = child, 2 * child + 1
+    heap[slot] = new
+
+
+cdef inline const double* run_of(
+    const Matrix* m, index i, index first, index count, double* scratch
+) noexcept nogil:
+    if holds_double_rows(m):
+        return row_of(m, i) + first
+    read_block(m, i, 1, first, count, scratch, 0)
+    return scratch
+
+
+cdef void measure(
+    const Search* job, index query, index number, Neighbour* heap, double* scratch
+) noexcept nogil:
+    cdef Neighbour found = Neighbour(0, number)
+    cdef index first, count
+    for first from 0 <= first < job.vectors.cols by RUN:
+        count = min(RUN, job.vectors.cols - first)
+        found.distance += sum_over(
+            run_of(&job.queries, query, first, count, scratch),
+            run_of(&job.vectors, number, first, count, scratch + RUN),
+            count, True,
+        )
+    if is_nearer(found, heap[0]):
+        replace_farthest(heap, job.k, found)
+
+
+cdef bint screen_strip(
+    const Search* job, index top, index rows, index panel, const float* allowances, float* margins
+) noexcept nogil:
+    cdef index terms = job.screen.terms
+    cdef const float* queries = job.coded_queries.panels + top * terms
+    cdef const float* vectors = job.screen.panels + panel * terms * SCREEN_PANEL
+    if rows == 1:
+        return screen_tile(queries, vectors, terms, allowances, 1, margins)
+    return screen_tile(queries, vectors, terms, allowances, TILE_ROWS, margins)
+
+
+cdef void measure_survivors(
+    const Search* job, index query, index panel, const float* margins, float* allowed,
+    Neighbour* heap, double* scratch,
+) noexcept nogil:
+    cdef index first = panel * SCREEN_PANEL, count = min(SCREEN_PANEL, job.vectors.rows - first)
+    cdef index left, j
+    for left from 0 <= left < count by FLOAT_LANES:
+        if any_not_negative(load_floats(margins + left)):
+            for j in range(left, min(left + FLOAT_LANES, count)):
+                if margins[j] >= 0:
+                    measure(job, query, first + j, heap, scratch)
+            if job.screen:
+                allowed[0] = allowance(job.screen, heap[0].distance)
+
+
+cdef int search_part(void* context, index task, Worker* worker) except -1 nogil:
+    """Search one part of the panels for one group of queries."""
+    cdef Search* job = <Search*>context
+    cdef index part = task % job.parts, first = task // job.parts * job.group_size
+    cdef index count = min(job.group_size, job.queries.rows - first), i, top, rows, panel
+    cdef index panels = job.last_panel - job.first_panel
+    cdef Neighbour* heaps = job.heaps + (part * job.queries.rows + first) * job.k
+    cdef float allowances[QUERY_GROUP]
+    cdef float margins[TILE_ROWS][SCREEN_PANEL]
+    memset(margins, 0, sizeof(margins))  # without a screen, every pair survives
+    for i in range(round_up(count, TILE_ROWS) if job.screen else 0):
+        allowances[i] = allowance(job.screen, heaps[i * job.k].distance) if i < count else -1
+    for panel in range(
+        job.first_panel + panels * part // job.parts,
+        job.first_panel + panels * (part + 1) // job.parts,
+    ):
+        for top from 0 <= top < count by TILE_ROWS:
+            rows = min(TILE_ROWS, count - top)
+            if job.screen and not screen_strip(
+                job, first + top, rows, panel, allowances + top, margins[0]
+            ):
+                continue
+            for i in range(top, top + rows):
+                measure_survivors(
+                    job, first + i, panel, margins[i - top], allowances + i, heaps + i * job.k,
+                    worker.scratch,
+                )
+    return 0
+
+
+cdef int search_panels(Search* job, Worker* worker) except -1 nogil:
+    cdef index tasks = ceil_div(job.queries.rows, job.group_size) * job.parts
+    cdef index panels = ceil_div(job.vectors.rows, SCREEN_PANEL)
+    cdef double panel_work = (job.group_size + TILE_ROWS) * SCREEN_PANEL * (job.vectors.cols + 32.0)
+    cdef index at_once = job.parts * (1 + <index>(TASK_WORK / panel_work))
+    job.last_panel = 0
+    while job.last_panel < panels:
+        job.first_panel, job.last_panel = job.last_panel, min(job.last_panel + at_once, panels)
+        parallel_for(
+            search_part, job, tasks, panel_work * min(at_once, panels) * tasks / job.parts, worker
+        )
+    return 0
+
+
+cdef int sort_neighbours(void* context, index query, Worker* worker) except -1 nogil:
+    """Merge a query's heaps into the first, and heapsort that, nearest first."""
+    cdef Search* job = <Search*>context
+    cdef Neighbour* heap = job.heaps + query * job.k
+    cdef Neighbour other
+    cdef index part, i
+    for part in range(1, job.parts):
+        for i in range(job.k):
+            other = heap[part * job.queries.rows * job.k + i]
+            if is_nearer(other, heap[0]):
+                replace_farthest(heap, job.k, other)
+    for i in range(job.k - 1, 0, -1):
+        other, heap[i] = heap[i], heap[0]
+        replace_farthest(heap, i, other)
+    return 0
+
+
+def search(queries, vectors, Screen screen, double[:, ::1] distances, index[:, ::1] numbers):
+    cdef Search job
+    cdef Caller caller = Caller()
+    job.queries, job.vectors, job.screen, job.k = view(queries), view(vectors), NULL, numbers.shape[1]
+    cdef index m = job.queries.rows, team = caller.worker.team_size, i, j
+    if m == 0:
+        return
+    if screen is not None:
+        job.screen, job.coded_queries = &screen.code, screen.code
+        job.coded_queries.vectors, job.coded_queries.width = view(queries, screen.centre), TILE_ROWS
+        encode(&job.coded_queries, caller)
+    # Threads share out the queries if there are enough of them, and otherwise the gallery.
+    cdef index groups = ceil_div(m, QUERY_GROUP)
+    if m >= 4 * TILE_ROWS * team:
+        groups = round_up(groups, team)
+    job.group_size = min(m, round_up(ceil_div(m, groups), TILE_ROWS))
+    job.parts = min(ceil_div(team, groups), ceil_div(job.vectors.rows, SCREEN_PANEL + 16 * job.k))
+    job.heaps = <Neighbour*>caller.allocate(2 * job.parts * m * job.k)
+    with nogil:
+        for i in range(job.parts * m * job.k):
+            job.heaps[i] = Neighbour(INFINITY, job.vectors.rows)
+        search_panels(&job, &caller.worker)
+        parallel_for(sort_neighbours, &job, m, 256.0 * m * job.k, &caller.worker)
+        for i in range(m):
+            for j in range(job.k):
+                distances[i, j] = job.heaps[i * job.k + j].distance
+                numbers[i, j] = job.heaps[i * job.k + j].number

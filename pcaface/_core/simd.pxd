@@ -1,0 +1,50 @@
+# The vector operations of simd.h. Each vector type is declared as its element type, so Cython
+# passes + - * / & | through to the C compiler, which applies them lane by lane.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+
+
+cdef extern from "simd.h" nogil:
+    ctypedef double vec     # LANES doubles
+    ctypedef int64_t mask   # LANES truth values
+    ctypedef float fvec     # FLOAT_LANES floats
+    ctypedef int32_t words  # FLOAT_LANES 32-bit words, each WORD_PIXELS pixels or one sum
+
+    const char* INSTRUCTION_SET
+    enum:
+        LANES
+        FLOAT_LANES
+        TILE_VECTORS  # width of a register tile of vec or fvec
+        WORD_PIXELS
+        WORD_TILE_ROWS  # divides FLOAT_LANES
+        WORD_TILE_VECTORS
+
+    vec load(const double* p)
+    vec load_uint8(const uint8_t* p)
+    vec load_uint16(const uint16_t* p)
+    vec load_float32(const float* p)
+    void store(double* p, vec v)
+    vec splat(double x)
+    double lane(vec v, int i)
+    double lane_sum(vec v)
+    vec multiply_add(vec a, vec b, vec c)  # a * b + c, rounded the same way wherever it stands
+    vec square_root(vec a)
+    vec magnitude(vec a)
+    vec maximum(vec a, vec b)
+    mask less(vec a, vec b)
+    vec choose(mask m, vec if_true, vec if_false)
+    bint any_lane(mask m)
+    void transpose(vec* rows)  # LANES x LANES, in place
+    void prefetch(const void* p)
+
+    fvec load_floats(const float* p)
+    void store_floats(float* p, fvec v)
+    fvec splat_float(float x)
+    fvec float_maximum(fvec a, fvec b)
+    bint any_not_negative(fvec a)
+
+    words load_words(const int32_t* p)
+    void store_words(int32_t* p, words v)
+    words splat_word(int32_t x)
+    # sum + (the pixels of a) . (the pixels of b - bias). The bias is 0 or 128.
+    words dot_words(words sum, words a, words b)

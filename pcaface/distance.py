@@ -1,0 +1,153 @@
+"""Squared Euclidean distances and nearest neighbours, free of cancellation."""
+
+from __future__ import annotations
+
+from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pcaface import _backend
+from pcaface._arrays import (
+    Array,
+    Floats,
+    as_numbers,
+    for_kernels,
+    require_finite,
+    require_no_overflow,
+)
+from pcaface.linalg import summarise
+
+SCREEN_VECTORS = 64  # a smaller gallery is measured directly
+SCREEN_QUERIES = 8  # preparing a screen costs about as much as this many direct searches
+SCREEN_WIDTH = 2**20  # past this, the float32 error bound rules nothing out
+TINY_REACH = 2.0**-400  # below this, squared differences could underflow into false ties
+SAFE_REACH = 2.0**480  # below this, they cannot overflow
+
+Neighbours = tuple[Floats, NDArray[np.intp]]
+
+
+def sqeuclidean(a: ArrayLike, b: ArrayLike) -> Floats:
+    """The squared distance from each row of `a` to each row of `b`.
+
+    Each is summed from the differences themselves: it is never negative, exactly 0 between equal
+    rows, and the same whatever other rows there are.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (m, d) and (n, d)
+
+    Returns
+    -------
+    float64 array of shape (m, n)
+
+    Examples
+    --------
+    >>> sqeuclidean([[0, 0], [1e8, 1e8 + 1]], [[3, 4], [1e8, 1e8]]).diagonal()
+    array([25.,  1.])
+    """
+    a, b = _as_vectors(a, "a"), _as_vectors(b, "b")
+    _require_same_width(a, b, "a", "b")
+    distances = np.empty((len(a), len(b)))
+    _backend.kernels.squared_distances(a, b, distances)
+    if distances.size <= a.size + b.size or not _cannot_overflow(a, b):  # look at the smaller
+        require_no_overflow(distances, "the squared distances", a=a, b=b)
+    return distances
+
+
+def nearest(queries: ArrayLike, vectors: ArrayLike, k: int = 1) -> Neighbours:
+    """The `k` rows of `vectors` nearest to each query, as `Gallery.nearest` returns them.
+
+    Examples
+    --------
+    >>> nearest([[0.9, 0]], [[0, 0], [1, 0], [5, 5]], k=2)[1]
+    array([[1, 0]])
+    """
+    queries = _as_vectors(queries, "queries")
+    gallery = Gallery.__new__(Gallery)
+    gallery._prepare(_as_vectors(vectors, "vectors"), screened=len(queries) >= SCREEN_QUERIES)
+    return gallery.nearest(queries, k)
+
+
+class Gallery:
+    """Vectors prepared once for many exact nearest-neighbour searches.
+
+    Parameters
+    ----------
+    vectors : array of shape (n, d)
+        Copied. Searches are fastest when the columns come by decreasing variance, as K-L
+        coefficients do.
+    """
+
+    def __init__(self, vectors: ArrayLike) -> None:
+        self._prepare(_as_vectors(vectors, "vectors").copy(), screened=True)
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The screen belongs to one instruction set, so it is made anew.
+        vectors = np.ldexp(self._vectors, -self._exponent) if self._exponent else self._vectors
+        return Gallery, (vectors,)
+
+    def nearest(self, queries: ArrayLike, k: int = 1) -> Neighbours:
+        """The `k` nearest vectors to each query. Of equally near ones, the first comes first.
+
+        Parameters
+        ----------
+        queries : array of shape (m, d)
+        k : int
+            From 1 to the number of vectors.
+
+        Returns
+        -------
+        squared_distances, indices : arrays of shape (m, k)
+            Nearest first. A query's answer does not depend on the others.
+        """
+        queries = _as_vectors(queries, "queries")
+        _require_same_width(queries, self._vectors, "queries", "the gallery")
+        if not 1 <= index(k) <= len(self):
+            raise ValueError(f"k must be from 1 to the {len(self)} vectors in the gallery, not {k}")
+        require_finite(queries, "queries")
+        if self._exponent:
+            with np.errstate(over="ignore"):
+                queries = np.ldexp(queries, self._exponent, dtype=np.float64)
+        distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+        self._kernels.search(queries, self._vectors, self._screen, distances, indices)
+        require_no_overflow(distances, "the squared distances")
+        return np.ldexp(distances, -2 * self._exponent) if self._exponent else distances, indices
+
+    def _prepare(self, vectors: Array, screened: bool) -> None:
+        count, width = vectors.shape
+        if not vectors.size:
+            raise ValueError(f"the gallery is empty: vectors has shape {vectors.shape}")
+        sums, reach = summarise(vectors, None, "vectors")
+        self._exponent = 0
+        if 0 < reach < TINY_REACH:
+            self._exponent = -int(np.frexp(reach * 2.0**400)[1])
+            vectors, sums, reach = (np.ldexp(x, self._exponent) for x in (vectors, sums, reach))
+        self._vectors, self._kernels, self._screen = vectors, _backend.kernels, None
+        if screened and count >= SCREEN_VECTORS and width <= SCREEN_WIDTH:
+            self._screen = self._kernels.Screen(vectors, sums[None] / count, 2 * reach)
+
+
+def _as_vectors(values: ArrayLike, name: str) -> Array:
+    vectors = as_numbers(values, name)
+    if vectors.ndim != 2:
+        raise ValueError(
+            f"{name} must hold one vector in each row, but has shape {vectors.shape}: "
+            f"use {name}[None] for one vector, or {name}.reshape(len({name}), -1) for images"
+        )
+    return for_kernels(vectors)
+
+
+def _require_same_width(a: Array, b: Array, a_name: str, b_name: str) -> None:
+    if a.shape[1] != b.shape[1]:
+        raise ValueError(
+            f"the widths differ: {a.shape[1]} columns in {a_name} and {b.shape[1]} in {b_name}"
+        )
+
+
+def _cannot_overflow(a: Array, b: Array) -> bool:
+    return max(summarise(a, None, "a")[1], summarise(b, None, "b")[1]) < SAFE_REACH

@@ -1,0 +1,50 @@
+"""Products and sums that convert and centre their input on the way, so that it is never copied."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pcaface import _backend
+from pcaface._arrays import Array, Floats, for_kernels, require_no_overflow
+
+
+def product(
+    a: Array,
+    b: Array,
+    *,
+    a_origin: Floats | None = None,
+    b_origin: Floats | None = None,
+    out: Floats | None = None,
+    sign: int = 0,
+    symmetric: bool = False,
+) -> Floats:
+    """(a - a_origin) @ (b - b_origin) in float64. A row does not depend on the rows beside it.
+
+    Parameters
+    ----------
+    a, b : 2-D arrays with any strides
+    a_origin, b_origin : contiguous float64, shaped as one row or one column of `a` or `b`
+    out : float64 with contiguous rows, overlapping neither input
+    sign : 1 to add the product to `out`, -1 to subtract it, 0 to store it
+    symmetric : a promise that the result is, which halves the work
+    """
+    if out is None:
+        out = np.empty((a.shape[0], b.shape[1]))
+    _backend.kernels.product(for_kernels(a), for_kernels(b), out, a_origin, b_origin, sign, symmetric)
+    return out
+
+
+def summarise(rows: Array, origin: Floats | None, name: str) -> tuple[Floats, float]:
+    """The column sums of rows - origin, and its largest magnitude. NaN and infinity raise."""
+    sums = np.empty(rows.shape[1])
+    reach = _backend.kernels.summarise(for_kernels(rows), None if origin is None else origin[None], sums)
+    require_no_overflow(sums, f"the sum of {name}", **{name: rows})
+    return sums, reach
+
+
+def inverse_factor(matrix: Floats) -> Floats:
+    """W with W' matrix W = I, from a Cholesky factor: rows @ W whitens by `matrix`."""
+    factor = np.empty(matrix.shape)
+    if not _backend.kernels.inverse_factor(np.ascontiguousarray(matrix), factor):
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return factor

@@ -1,0 +1,55 @@
+"""Dask arrays: each block of rows becomes a `Stream`, and Dask adds them up in a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pcaface._arrays import Array, Floats, as_numbers
+from pcaface._backend import single_threaded
+from pcaface._extras import require
+from pcaface.pca.stream import Stream
+
+
+def stream_of(rows: Any) -> Stream:
+    """Read a Dask array of rows once."""
+    bag = require("dask.bag", "dask")
+    blocks = rows.rechunk({1: -1}).to_delayed(optimize_graph=False).ravel()
+    # A bag's partition is a sequence, and a block is a sequence of rows. Adding in pairs keeps
+    # the fewest scatter matrices alive.
+    total = bag.from_delayed(list(blocks)).reduction(_stream_of_block, _sum, split_every=2)
+    # A delayed value runs on threads by default, where a bag would start processes.
+    stream: Stream = total.to_delayed().compute()
+    return stream
+
+
+def map_rows(function: Callable[[Array], Floats], rows: Any, width: int | None) -> Any:
+    """Apply `function` lazily to blocks of rows. It gives each row `width` numbers, or just one."""
+    whole_rows = rows.rechunk({1: -1})
+    alone = partial(_run_alone, function)
+    if width is None:
+        return whole_rows.map_blocks(alone, drop_axis=1, meta=np.empty(0))
+    return whole_rows.map_blocks(alone, chunks=(whole_rows.chunks[0], width), meta=np.empty((0, 0)))
+
+
+# Dask fills the cores with tasks, so each task keeps to one thread.
+
+
+@single_threaded()
+def _stream_of_block(block: Array) -> Stream:
+    return Stream.of(as_numbers(block, "X"))
+
+
+@single_threaded()
+def _sum(streams: Any) -> Stream:
+    first, *others = streams
+    total: Stream = sum(others, first)
+    return total
+
+
+@single_threaded()
+def _run_alone(function: Callable[[Array], Floats], block: Array) -> Floats:
+    return function(as_numbers(block, "X"))

@@ -1,0 +1,122 @@
+"""The fit for fewer samples than pixels, by the Gram trick (Sirovich and Kirby, 1987).
+
+With the centred samples as the rows of X, if X X' v = s^2 v then X' v / s is a unit eigenvector of
+X' X with the same eigenvalue. So an n x n problem stands in for a d x d one.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcaface import _backend
+from pcaface._arrays import EPS, Array, Floats
+from pcaface.linalg import ConvergenceError, product, summarise
+from pcaface.linalg.leading import Wanted
+from pcaface.pca.basis import Basis, find_spectrum
+from pcaface.pca.samples import Progress, as_pixels, exponent_for, in_range, mean_and_reach, spans
+
+ORTHOGONAL = 1e-13  # a tenth of the promised 1e-12
+PROBES = 6  # components whose overlaps are measured: the last, which are the worst
+MAX_CORRECTIONS = 10  # each squares the overlaps
+
+
+class Gram(NamedTuple):
+    """The inner products of the rows of (X - mean) / 2^exponent."""
+
+    matrix: Floats
+    mean: Floats
+    exponent: int
+
+
+def fit_by_gram(
+    rows: Array, wanted: Wanted, center: bool, progress: Progress | None = None
+) -> Basis:
+    count, width = rows.shape
+    gram = gram_matrix(rows, center, progress)
+    spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center)
+    weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
+    components = np.empty((len(weights), width))
+    for span in spans(width, count):
+        block, origin = in_range(rows[:, span], gram.mean[span], gram.exponent)
+        product(weights, block, b_origin=origin, out=components[:, span])
+    _restore_orthogonality(components, spectrum.values)
+    _backend.kernels.orient(components)
+    return spectrum.basis(count, gram.mean, components)
+
+
+def gram_matrix(rows: Array, center: bool = True, progress: Progress | None = None) -> Gram:
+    """Exact up to its last rounding for 8-bit pixels. Without `center`, the mean is zero."""
+    gram = _pixel_gram(rows, center, progress) or _float_gram(rows, center, progress)
+    if center:  # for floats, this removes what rounding the mean left
+        _subtract_offsets(gram.matrix, _centring_offsets(gram.matrix))
+    return gram
+
+
+def _pixel_gram(rows: Array, center: bool, progress: Progress | None) -> Gram | None:
+    count, width = rows.shape
+    if as_pixels(rows[:1]) is None:
+        return None
+    matrix, mean = np.zeros((count, count)), np.zeros(width)
+    for span in spans(width, count, progress):
+        if (pixels := as_pixels(rows[:, span])) is None:
+            return None
+        _backend.kernels.add_pixel_gram(pixels, matrix)
+        if center:
+            mean[span] = summarise(pixels, None, "X")[0] / count
+    if center:  # whole numbers come off exactly, and leave nothing large to cancel
+        _subtract_offsets(matrix, np.rint(_centring_offsets(matrix)))
+    return Gram(matrix, mean, 0)
+
+
+def _float_gram(rows: Array, center: bool, progress: Progress | None) -> Gram:
+    count, width = rows.shape
+    matrix, mean, reach = np.zeros((count, count)), np.zeros(width), 0.0
+    for span in spans(width, count):
+        first, offset, block_reach = mean_and_reach(rows[:, span])
+        if center:
+            mean[span] = first + offset
+        reach = max(reach, block_reach, 0 if center else np.abs(first).max())
+    exponent = exponent_for(reach)
+    for span in spans(width, count, progress):
+        block, origin = in_range(rows[:, span], mean[span], exponent)
+        product(
+            block, block.T, a_origin=origin, b_origin=origin.T, out=matrix, sign=1, symmetric=True
+        )
+    return Gram(matrix, mean, exponent)
+
+
+def _centring_offsets(matrix: Floats) -> Floats:
+    """u, where (x_i - m) . (x_j - m) = x_i . x_j - u_i - u_j and m is the mean."""
+    with_mean: Floats = summarise(matrix, None, "X")[0] / len(matrix)
+    return with_mean - with_mean.mean() / 2
+
+
+def _subtract_offsets(matrix: Floats, offsets: Floats) -> None:
+    pair = np.stack([offsets, np.ones_like(offsets)])
+    product(pair.T, pair[::-1], out=matrix, sign=-1)
+
+
+def _restore_orthogonality(components: Floats, values: Floats) -> None:
+    """Undo the overlaps of up to eps values[0] / values[i] that the Gram trick leaves."""
+    first = int(np.count_nonzero(EPS * values[0] < ORTHOGONAL * values))
+    if first == len(values):
+        return
+    if np.abs(_overlaps(components, max(first, len(values) - PROBES))).max() < ORTHOGONAL:
+        return
+    for _ in range(MAX_CORRECTIONS):
+        # Gram-Schmidt to first order: only a later, less accurate component moves.
+        overlaps = _overlaps(components, first)
+        for span in spans(components.shape[1], 8 * len(components)):
+            components[first:, span] -= product(overlaps, components[:, span])
+        if np.linalg.norm(overlaps, axis=1).max() ** 2 < ORTHOGONAL / 10:
+            return
+    raise ConvergenceError("the components could not be made orthogonal")
+
+
+def _overlaps(components: Floats, first: int) -> Floats:
+    """How much of each earlier component, and of itself, to take off each from `first` on."""
+    overlaps = np.tril(product(components[first:], components.T), first)
+    np.fill_diagonal(overlaps[:, first:], (overlaps.diagonal(first) - 1) / 2)
+    return overlaps

@@ -1,0 +1,268 @@
+"""`PCA`: the public face of the K-L transform."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pcaface._archive import Archive, State
+from pcaface._arrays import Array, Floats, as_numbers, require_finite
+from pcaface._estimator import Estimator
+from pcaface.linalg.leading import Wanted
+from pcaface.pca import dask_arrays
+from pcaface.pca.basis import Basis, as_wanted, plan
+from pcaface.pca.gram import fit_by_gram
+from pcaface.pca.projection import project, rebuild, squared_errors
+from pcaface.pca.samples import Progress, as_rows, is_dask
+from pcaface.pca.scatter import Scatter
+from pcaface.pca.stream import Stream
+
+RESUMABLE_WIDTH = 256  # `fit` keeps a scatter matrix this small (0.5 MB), for `partial_fit`
+
+
+@dataclass
+class Learnt:
+    """All that a PCA has learnt: a basis, or a stream to solve when one is asked for, or both."""
+
+    sample_shape: tuple[int, ...]
+    stream: Stream | None
+    basis: Basis | None
+
+
+class PCA(Estimator):
+    """Principal component analysis, or the Karhunen-Loeve transform: exact and repeatable.
+
+    Samples are the rows of an ``(n, d)`` array or the images of an ``(n, height, width)`` stack.
+    A `numpy.memmap` or a Dask array is read block by block.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        How many components to keep, or the fraction of the variance that they must capture, or
+        None for all. Components stop at the numerical rank, so there may be fewer: a variance
+        must exceed ``(min(n, d) + sqrt(max(n, d))) * eps`` times the largest.
+    whiten : bool
+        Scale each coefficient to unit variance.
+    center : bool
+        Subtract the mean. Otherwise expand the autocorrelation, and `mean_` is zero.
+
+    Examples
+    --------
+    >>> pca = PCA(1).fit([[0, 0], [3, 4], [6, 8]])
+    >>> pca.components_, pca.explained_variance_
+    (array([[0.6, 0.8]]), array([25.]))
+    >>> pca.inverse_transform(pca.transform([[9, 12]]))
+    array([[ 9., 12.]])
+    """
+
+    _estimator_type = "transformer"
+    _learnt: Learnt | None = None  # replaced in one step, so that a failed fit changes nothing
+
+    def __init__(
+        self, n_components: float | None = None, *, whiten: bool = False, center: bool = True
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.center = center
+
+    def fit(self, X: ArrayLike, y: object = None, *, progress: Progress | None = None) -> PCA:
+        """Find the basis of `X`, forgetting any earlier one. `y` is ignored.
+
+        ``progress(done, total)`` is called as the work advances, last with ``done == total``.
+        """
+        wanted, center = self._settings()
+        rows, shape = as_rows(X)
+        count, width = rows.shape
+        planned = plan(count, width, wanted)
+        # Reading the samples is all but the last step.
+        reading = progress and (lambda done, total: progress(done * 90 // total, 100))
+        if is_dask(rows):
+            stream = dask_arrays.stream_of(rows)
+            basis = stream.solve(wanted, center)
+        elif count <= width:
+            stream, basis = None, fit_by_gram(rows, planned, center, reading)
+        elif width > RESUMABLE_WIDTH:
+            stream, basis = None, Scatter.of(rows, reading).into_basis(planned, center)
+        else:
+            stream = Stream(width, Scatter.of(rows, reading))
+            basis = stream.solve(wanted, center)
+        if progress:
+            progress(100, 100)
+        resumable = width < count and width <= RESUMABLE_WIDTH and stream and not stream.held
+        self._learnt = Learnt(shape, stream if resumable else None, basis)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> PCA:
+        """Add a batch of any size to the samples seen so far. `y` is ignored.
+
+        The basis is found when it is next asked for, and is that of one `fit` on all the samples.
+        For 8-bit pixels it is the same to the bit for any batching and order.
+        """
+        self._settings()
+        earlier = self._learnt
+        rows, shape = (self._rows(X), earlier.sample_shape) if earlier else as_rows(X)
+        if earlier and not earlier.stream:
+            raise ValueError(
+                "partial_fit cannot add to this model, since fit kept only its components: "
+                "give every batch to partial_fit, starting with a new PCA"
+            )
+        if not len(rows):
+            raise ValueError("X has no samples")
+        stream = dask_arrays.stream_of(rows) if is_dask(rows) else Stream.of(rows)
+        if earlier and earlier.stream:
+            stream = earlier.stream + stream
+        self._learnt = Learnt(shape, stream, None)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The ``(n, n_components_)`` coefficients of the samples; lazily for a Dask array."""
+        basis = self._basis
+        deviations = basis.deviations if self.whiten else None
+        step = partial(project, mean=basis.mean, components=basis.components, deviations=deviations)
+        return self._apply(step, X, len(basis.components))
+
+    def fit_transform(self, X: ArrayLike, y: object = None) -> Floats:
+        """`fit`, then `transform`."""
+        return self.fit(X).transform(X)
+
+    def inverse_transform(self, X: ArrayLike) -> Floats:
+        """Rebuild ``(n, d)`` rows from their leading k coefficients, for any k up to all."""
+        basis = self._basis
+        coefficients = as_numbers(X, "X")
+        if coefficients.ndim == 1:
+            row: Floats = self.inverse_transform(coefficients[None])[0]
+            return row
+        if coefficients.ndim != 2 or coefficients.shape[1] > self.n_components_:
+            raise ValueError(
+                f"X has shape {coefficients.shape}, but must be rows of at most "
+                f"{self.n_components_} coefficients"
+            )
+        require_finite(coefficients, "X")
+        k = coefficients.shape[1]
+        if self.whiten:
+            coefficients = coefficients * basis.deviations[:k]
+        return rebuild(coefficients, basis.mean, basis.components[:k])
+
+    def reconstruction_error(self, X: ArrayLike, n_components: int | None = None) -> Floats:
+        """Each sample's squared distance from its reconstruction, summed over the pixels.
+
+        Uses the leading `n_components`, or all. Over the training samples, the mean is
+        ``(n - 1) / n`` times the sum of the variances left out.
+        """
+        basis = self._basis
+        if n_components is not None and not 0 <= index(n_components) <= self.n_components_:
+            raise ValueError(
+                f"n_components must be from 0 to {self.n_components_}, not {n_components}"
+            )
+        step = partial(squared_errors, mean=basis.mean, components=basis.components[:n_components])
+        return self._apply(step, X, None)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Names for the coefficients, as scikit-learn gives them."""
+        return np.array([f"pca{i}" for i in range(self.n_components_)], dtype=object)
+
+    @property
+    def mean_(self) -> Floats:
+        """The mean sample, of shape (d,)."""
+        return self._basis.mean
+
+    @property
+    def components_(self) -> Floats:
+        """Orthonormal rows by decreasing variance, each with its largest entry positive."""
+        return self._basis.components
+
+    @property
+    def singular_values_(self) -> Floats:
+        """Those of the centred samples."""
+        return self._basis.singular_values
+
+    @property
+    def explained_variance_(self) -> Floats:
+        """The variance of each coefficient, with divisor n - 1: the covariance's eigenvalues."""
+        return self._basis.deviations**2
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        """Each component's share of the total variance."""
+        return self._basis.variance_ratios
+
+    @property
+    def n_components_(self) -> int:
+        return len(self._basis.components)
+
+    @property
+    def n_features_in_(self) -> int:
+        return math.prod(self._fitted.sample_shape)
+
+    @property
+    def n_samples_(self) -> int:
+        stream = self._fitted.stream
+        return stream.count if stream else self._basis.n_samples
+
+    @property
+    def _fitted(self) -> Learnt:
+        self._require_fitted()
+        assert self._learnt
+        return self._learnt
+
+    @property
+    def _basis(self) -> Basis:
+        learnt = self._fitted
+        if learnt.basis is None:
+            assert learnt.stream
+            learnt.basis = learnt.stream.solve(*self._settings())
+        return learnt.basis
+
+    def _settings(self) -> tuple[Wanted | None, bool]:
+        for name, value in ("whiten", self.whiten), ("center", self.center):
+            if not isinstance(value, bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {value!r}")
+        return as_wanted(self.n_components), bool(self.center)
+
+    def _rows(self, X: ArrayLike) -> Array:
+        """Rows that match those of the fit."""
+        fitted_shape = self._fitted.sample_shape
+        rows, shape = as_rows(X, fitted_shape)
+        if len(shape) == len(fitted_shape) == 2 and shape != fitted_shape:
+            raise ValueError(
+                f"X has images of (height, width) {shape}, but PCA was fitted on {fitted_shape}"
+            )
+        if rows.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but PCA is expecting {self.n_features_in_} "
+                "features as input"
+            )
+        return rows
+
+    def _apply(self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None) -> Any:
+        rows = self._rows(X)
+        return dask_arrays.map_rows(step, rows, width) if is_dask(rows) else step(rows)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._learnt is not None
+
+    def _state(self) -> State:
+        learnt = self._fitted
+        return {
+            "sample_shape": learnt.sample_shape,
+            "basis": learnt.basis._asdict() if learnt.basis else None,
+            "stream": learnt.stream.state() if learnt.stream else None,
+        }
+
+    def _restore(self, archive: Archive) -> None:
+        self._settings()
+        shape = archive.shape("sample_shape")
+        archive.check(len(shape) in (1, 2), "samples are neither rows nor images")
+        width = math.prod(shape)
+        stream = Stream.restore(archive.section("stream"), width) if "stream" in archive else None
+        basis = None
+        if "basis" in archive or not stream:
+            basis = Basis.restore(archive.section("basis"), width)
+        self._learnt = Learnt(shape, stream, basis)

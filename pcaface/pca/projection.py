@@ -1,0 +1,40 @@
+"""Between samples and their coefficients in a basis."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pcaface import _backend
+from pcaface._arrays import Array, Floats, require_no_overflow
+from pcaface.linalg import product
+from pcaface.pca.samples import spans
+
+
+def project(rows: Array, mean: Floats, components: Floats, deviations: Floats | None) -> Floats:
+    """c = U (x - mean), divided by the deviations if those are given."""
+    coefficients = np.empty((len(rows), len(components)))
+    for span in spans(len(rows), len(mean)):
+        product(rows[span], components.T, a_origin=mean[None], out=coefficients[span])
+    if deviations is not None:
+        coefficients /= deviations
+    require_no_overflow(coefficients, "the coefficients", X=rows)
+    return coefficients
+
+
+def rebuild(coefficients: Array, mean: Floats, components: Floats) -> Floats:
+    """x = mean + U' c."""
+    rows = np.empty((len(coefficients), len(mean)))
+    rows[:] = mean
+    return product(coefficients, components, out=rows, sign=1)
+
+
+def squared_errors(rows: Array, mean: Floats, components: Floats) -> Floats:
+    """|x - rebuilt x|^2, from the residual: |x - mean|^2 - |c|^2 cancels when the fit is good."""
+    errors = np.empty((len(rows), 1))
+    for span in spans(len(rows), 8 * len(mean)):
+        coefficients = project(rows[span], mean, components, None)
+        residuals = np.subtract(rows[span], mean, dtype=np.float64, order="C")
+        product(coefficients, components, out=residuals, sign=-1)
+        _backend.kernels.squared_distances(residuals, np.zeros((1, len(mean))), errors[span])
+    require_no_overflow(errors, "the squared errors", X=rows)
+    return errors[:, 0]

@@ -1,0 +1,96 @@
+"""Samples as the rows of a matrix, read block by block so that it may be larger than memory."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from pcaface._arrays import Array, Floats, as_numbers, for_kernels
+from pcaface.linalg import summarise
+
+Progress = Callable[[int, int], object]  # called with (done, total)
+
+BLOCK_ENTRIES = 2**24  # 128 MB if a block has to be converted to float64
+CACHED_ENTRIES = 2**15  # several NumPy passes over this many cost one trip to memory
+SAFE_EXPONENT = 100  # within 2^-100 to 2^100, sums of fourth powers stay in range
+
+
+def is_dask(values: object) -> bool:
+    return "dask.array" in sys.modules and isinstance(values, sys.modules["dask.array"].Array)
+
+
+def as_rows(
+    samples: Any, image_shape: tuple[int, ...] | None = None
+) -> tuple[Array, tuple[int, ...]]:
+    """One row for each sample, and the shape of a sample. A Dask array stays one.
+
+    An array of `image_shape` is one sample.
+    """
+    values = samples if is_dask(samples) else as_numbers(samples, "X")
+    if values.shape == image_shape and values.ndim == 2 and len(values) > 1:
+        values = values[None]
+    if values.shape == (0,):
+        raise ValueError("X has no samples")
+    if values.ndim not in (2, 3):
+        raise ValueError(
+            f"X has shape {values.shape}, which is neither "
+            "(n, d) rows nor an (n, height, width) stack of grey images. Reshape your data: "
+            "X[None] is one sample, and X.reshape(len(X), -1) flattens colour images"
+        )
+    width = math.prod(values.shape[1:])
+    if width == 0:
+        raise ValueError(
+            f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required."
+        )
+    return values.reshape(len(values), width), values.shape[1:]
+
+
+def spans(length: int, breadth: int, progress: Progress | None = None) -> Iterator[slice]:
+    """Cut `length` lines of `breadth` entries into blocks, reporting each once it is done."""
+    step = max(1, BLOCK_ENTRIES // breadth)
+    for start in range(0, length, step):
+        yield slice(start, start + step)
+        if progress:
+            progress(min(start + step, length), length)
+
+
+def as_pixels(block: Array) -> Array | None:
+    """The block as uint8 if it holds only whole numbers from 0 to 255."""
+    if block.dtype == np.uint8:
+        return block
+    pixels = np.empty(block.shape, np.uint8)
+    step = max(1, CACHED_ENTRIES // block.shape[1])
+    with np.errstate(invalid="ignore"):
+        for start in range(0, len(block), step):
+            part = slice(start, start + step)
+            pixels[part] = block[part]
+            if not (pixels[part] == block[part]).all():
+                return None
+    return pixels
+
+
+def mean_and_reach(block: Array) -> tuple[Floats, Floats, float]:
+    """The first row, the mean less that row, and a bound on any entry's distance from either.
+
+    Summing differences from the first row loses nothing to a large common offset.
+    """
+    first = block[0].astype(np.float64)
+    sums, reach = summarise(block, first, "X")
+    return first, sums / len(block), 2 * reach
+
+
+def exponent_for(reach: float) -> int:
+    """Divide data of this size by 2^exponent before squaring it. Ordinary data is left alone."""
+    exponent = math.frexp(reach)[1]
+    return exponent if abs(exponent) > SAFE_EXPONENT else 0
+
+
+def in_range(block: Array, origin: Floats, exponent: int) -> tuple[Array, Floats]:
+    """A block and a row whose difference is (block - origin) / 2^exponent."""
+    if exponent:
+        return np.ldexp(block - origin, -exponent), np.zeros((1, len(origin)))
+    return for_kernels(block), origin[None]

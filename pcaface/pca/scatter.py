@@ -1,0 +1,126 @@
+"""The fit for more samples than pixels: count, sum and scatter matrix, which merge exactly.
+
+One accumulator serves arrays, memory maps, `partial_fit` and Dask.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcaface import _backend
+from pcaface._arrays import Array, Floats
+from pcaface.linalg import product, summarise
+from pcaface.linalg.leading import Wanted
+from pcaface.pca.basis import Basis, find_spectrum
+from pcaface.pca.samples import Progress, as_pixels, exponent_for, in_range, mean_and_reach, spans
+
+
+@dataclass
+class Scatter:
+    """The sums of y and of y y' over the samples x, where y = (x - origin) / 2^exponent.
+
+    While every sample is 8-bit, the origin is zero and the sums are whole numbers, `exact` in
+    float64 for 10^11 samples: their order cannot matter. Otherwise the origin follows the mean,
+    so that nothing large ever cancels (Chan, Golub and LeVeque, 1983).
+    """
+
+    count: int
+    origin: Floats
+    total: Floats
+    matrix: Floats
+    reach: float = 0.0  # the size of the largest x - origin, which sets the exponent
+    exact: bool = True
+
+    @classmethod
+    def of(cls, rows: Array, progress: Progress | None = None) -> Scatter:
+        count, width = rows.shape
+        scatter = cls(0, np.zeros(width), np.zeros(width), np.zeros((width, width)))
+        for span in spans(count, width, progress):
+            scatter._add_block(rows[span])
+        return scatter
+
+    @property
+    def exponent(self) -> int:
+        return exponent_for(self.reach)
+
+    @property
+    def mean(self) -> Floats:
+        return self.origin + np.ldexp(self.total / max(self.count, 1), self.exponent)
+
+    def copy(self) -> Scatter:
+        return replace(self, total=self.total.copy(), matrix=self.matrix.copy())
+
+    def absorb(self, other: Scatter) -> None:
+        """Add the samples of `other`, which is not changed."""
+        if not (self.exact and other.exact):
+            other = other.copy()
+            self._follow_mean(other.mean, other.count)
+            other._move_origin(self.origin)
+            other._widen(self.reach)
+        self._widen(other.reach)
+        self.count += other.count
+        self.total += other.total
+        self.matrix += other.matrix
+
+    def into_basis(self, wanted: Wanted, center: bool) -> Basis:
+        """Solve, using up the sums."""
+        width = len(self.origin)
+        mean = self.mean if center else np.zeros(width)
+        if center:
+            self._leave_whole_numbers()
+            excess = self.total[None] / np.sqrt(self.count)  # the origin is only near the mean
+            product(excess.T, excess, out=self.matrix, sign=-1)
+        elif not self.exact:
+            self._move_origin(mean)
+        spectrum = find_spectrum(self.matrix, self.exponent, self.count, width, wanted, center)
+        return spectrum.basis(self.count, mean, spectrum.vectors.copy())
+
+    def _add_block(self, block: Array) -> None:
+        if self.exact and (pixels := as_pixels(block)) is not None:
+            sums, reach = summarise(pixels, None, "X")
+            self._widen(reach)
+            _backend.kernels.add_pixel_gram(pixels.T, self.matrix)
+        else:
+            first, offset, reach = mean_and_reach(block)
+            self._follow_mean(first + offset, len(block))
+            offset += first - self.origin
+            self._widen(reach + np.abs(offset).max())
+            sums = len(block) * np.ldexp(offset, -self.exponent)
+            block, origin = in_range(block, self.origin, self.exponent)
+            product(
+                block.T, block, a_origin=origin.T, b_origin=origin,
+                out=self.matrix, sign=1, symmetric=True,
+            )  # fmt: skip
+        self.total += sums
+        self.count += len(block)
+
+    def _follow_mean(self, other_mean: Floats, other_count: int) -> None:
+        """Move the origin to the mean of these samples and some others."""
+        share = self.count / (self.count + other_count)
+        self._move_origin(other_mean + share * (self.mean - other_mean))
+
+    def _leave_whole_numbers(self) -> None:
+        """Move exact sums to the whole numbers nearest the mean, the last step without rounding."""
+        if self.exact:
+            self.exact = False
+            self._move_origin(np.rint(self.mean))
+
+    def _move_origin(self, origin: Floats) -> None:
+        """Adding step to each y adds step moved' + total step' to the matrix."""
+        self._leave_whole_numbers()
+        if self.count:
+            self._widen(np.abs(self.origin - origin).max())
+            step = np.ldexp(self.origin - origin, -self.exponent)
+            moved = self.total + self.count * step
+            product(np.stack([step, self.total]).T, np.stack([moved, step]), out=self.matrix, sign=1)
+            self.total = moved
+        self.origin = origin
+
+    def _widen(self, reach: float) -> None:
+        before = self.exponent
+        self.reach = max(self.reach, float(reach))
+        if shift := before - self.exponent:
+            self.total = np.ldexp(self.total, shift)
+            np.ldexp(self.matrix, 2 * shift, out=self.matrix)

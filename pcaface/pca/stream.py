@@ -1,0 +1,120 @@
+"""Samples that arrive in batches, for `partial_fit` and Dask.
+
+Rows are held back until there are more of them than pixels. Until then they are smaller than their
+scatter matrix, and the Gram trick is the faster fit. After that they are added to the scatter
+matrix in blocks, since each addition passes over all of it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pcaface._archive import Archive
+from pcaface._arrays import Array, for_kernels
+from pcaface.linalg import summarise
+from pcaface.linalg.leading import Wanted
+from pcaface.pca.basis import Basis, plan, require_room
+from pcaface.pca.gram import fit_by_gram
+from pcaface.pca.samples import as_pixels
+from pcaface.pca.scatter import Scatter
+
+MIN_HELD_ROWS = 256  # so that narrow rows, too, are added in blocks
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Never changed once made, so a failed step loses nothing and Dask may repeat one."""
+
+    width: int
+    scatter: Scatter | None = None
+    held: tuple[Array, ...] = ()
+    held_count: int = 0
+
+    @classmethod
+    def of(cls, rows: Array) -> Stream:
+        count, width = rows.shape
+        require_room(min(count, width), min(count, width) * width)
+        if count > max(width, MIN_HELD_ROWS):
+            return cls(width, Scatter.of(rows))
+        if (kept := as_pixels(rows)) is None:
+            summarise(rows, None, "X")  # refuse NaN now, not when it has spoilt the sums
+            kept = for_kernels(rows)
+        return cls(width, None, (kept.copy(),), count)
+
+    @property
+    def count(self) -> int:
+        return self.held_count + (self.scatter.count if self.scatter else 0)
+
+    def __add__(self, other: Stream) -> Stream:
+        order = min(self.count + other.count, self.width)
+        require_room(order, 2 * order * order)
+        scatter = self.scatter or other.scatter
+        if self.scatter and other.scatter:
+            scatter = self.scatter.copy()
+            scatter.absorb(other.scatter)
+        both = Stream(self.width, scatter, self.held + other.held, self.held_count + other.held_count)
+        if both.held_count > max(self.width, MIN_HELD_ROWS):
+            return Stream(self.width, both._total_scatter())
+        return both
+
+    def __sizeof__(self) -> int:
+        """Dask plans its transfers by this."""
+        return sum(rows.nbytes for rows in self.held) + (8 * self.width**2 if self.scatter else 0)
+
+    def solve(self, wanted: Wanted | None, center: bool) -> Basis:
+        wanted = plan(self.count, self.width, wanted)
+        if self.count > self.width:
+            return self._total_scatter().into_basis(wanted, center)
+        # The Gram matrix depends on the order of the rows. Sorting them by their bytes fixes it.
+        rows = self._held_rows()
+        keys = rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0]
+        keys.sort()
+        return fit_by_gram(rows, wanted, center)
+
+    def state(self) -> dict[str, Any]:
+        rows = self._held_rows() if self.held_count else None
+        exact = rows is not None and rows.dtype == np.uint8
+        return {
+            "pixels": rows if exact else None,
+            "rows": None if rows is None or exact else rows.astype(np.float64, copy=False),
+            "scatter": vars(self.scatter) if self.scatter else None,
+        }
+
+    @classmethod
+    def restore(cls, archive: Archive, width: int) -> Stream:
+        stream = cls(width)
+        for name, dtype in ("pixels", np.uint8), ("rows", np.float64):
+            if name in archive:
+                rows: Array = archive.array(name, dtype, (None, width))
+                stream = cls(width, None, (rows,), len(rows))
+        if "scatter" in archive:
+            saved = archive.section("scatter")
+            scatter = Scatter(
+                saved.scalar("count", int),
+                saved.array("origin", np.float64, (width,)),
+                saved.array("total", np.float64, (width,)),
+                np.ascontiguousarray(saved.array("matrix", np.float64, (width, width))),
+                saved.scalar("reach", float),
+                saved.scalar("exact", bool),
+            )
+            saved.check(width < scatter.count < 2**53, "the count is out of range")
+            saved.check(0 <= scatter.reach < np.inf, "the reach is out of range")
+            saved.check(not (scatter.exact and scatter.origin.any()), "exact sums have an origin")
+            stream = replace(stream, scatter=scatter)
+        archive.check(stream.count > 0, "there are no samples")
+        return stream
+
+    def _held_rows(self) -> Array:
+        return np.concatenate(self.held) if self.held else np.empty((0, self.width), np.uint8)
+
+    def _total_scatter(self) -> Scatter:
+        """A new scatter of every sample."""
+        if self.scatter and not self.held_count:
+            return self.scatter.copy()
+        scatter = Scatter.of(self._held_rows())
+        if self.scatter:
+            scatter.absorb(self.scatter)
+        return scatter

@@ -1,0 +1,83 @@
+"""Backends, real data and Hypothesis profiles shared by the tests."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import pcaface
+from pcaface import _backend
+
+# `backend` is set once for all of a test's examples, which is what is meant.
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.register_profile(
+    "deep", settings.get_profile("quick"), max_examples=1000, derandomize=False
+)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def switched_to(name):
+    before = pcaface.build_info()["kernels"]
+    _backend.use(name)
+    yield name
+    _backend.use(before)
+
+
+@pytest.fixture(params=_backend.available())
+def backend(request):
+    """Run the test on each backend that this processor can run, the reference included."""
+    yield from switched_to(request.param)
+
+
+@pytest.fixture(params=_backend.available()[:-1])
+def compiled_backend(request):
+    """The same without the reference, for sizes at which it would take minutes."""
+    yield from switched_to(request.param)
+
+
+@pytest.fixture
+def threads():
+    """`set_num_threads`, undone after the test."""
+    before = pcaface.get_num_threads()
+    yield pcaface.set_num_threads
+    pcaface.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The real data. Once PCAFACE_DATA is set, a missing file fails instead of skipping."""
+    if not os.environ.get("PCAFACE_DATA"):
+        pytest.skip("needs real data: set PCAFACE_DATA (see docs/development.md)")
+    return Path(os.environ["PCAFACE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def orl(data_folder):
+    """Faces, person by person, each person's files in order from 1 to 10."""
+    return pcaface.load_faces(data_folder / "orl")
+
+
+@pytest.fixture(scope="session")
+def yaleb(data_folder):
+    """images, labels and light_angle, by name."""
+    return dict(np.load(data_folder / "yaleb.npz"))
+
+
+@pytest.fixture(scope="session")
+def lfw(data_folder):
+    """images and labels, by name."""
+    return dict(np.load(data_folder / "lfw.npz"))
+
+
+@pytest.fixture(scope="session")
+def nonfaces(data_folder):
+    """A stack of images."""
+    return np.load(data_folder / "nonfaces.npz")["images"]

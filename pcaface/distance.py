@@ -25,7 +25,7 @@ SCREEN_WIDTH = 2**20  # past this, the float32 error bound rules nothing out
 TINY_REACH = 2.0**-400  # below this, squared differences could underflow into false ties
 SAFE_REACH = 2.0**480  # below this, they cannot overflow
 
-Neighbours = tuple[Floats, NDArray[np.intp]]
+Neighbours = tuple[Floats, NDArray[np.int64]]
 
 
 def sqeuclidean(a: ArrayLike, b: ArrayLike) -> Floats:
@@ -113,7 +113,7 @@ class Gallery:
         if self._exponent:
             with np.errstate(over="ignore"):
                 queries = np.ldexp(queries, self._exponent, dtype=np.float64)
-        distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+        distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
         self._kernels.search(queries, self._vectors, self._screen, distances, indices)
         require_no_overflow(distances, "the squared distances")
         return np.ldexp(distances, -2 * self._exponent) if self._exponent else distances, indices

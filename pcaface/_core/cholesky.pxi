@@ -6,6 +6,8 @@
 cdef enum:
     CHOLESKY_PANEL = 64  # rows finished between updates of the rest
 
+cdef double SMALLEST_PIVOT = 1e-140  # in a matrix of size 1: its square is still a normal number
+
 
 cdef inline Matrix work_matrix(double* memory, index n) noexcept nogil:
     return doubles(memory, n, n, padded_step(n))

@@ -10,11 +10,9 @@
 # proportion to that column. Graded matrices keep their small eigenvalues (Veselic and Hari, 1989).
 
 cdef enum:
-    SINGLE_LANE_ORDER = 10  # up to here, two-sided Jacobi wins even with one lane in use
+    SINGLE_LANE_ORDER = 6  # up to here, two-sided Jacobi wins even with one lane in use
     SHARED_STACK_ORDER = 256  # larger matrices are solved in turn, each on every thread
     WORK_MATRICES = 5
-
-cdef double SMALLEST_PIVOT = 1e-140  # of a unit matrix: products of two stay normal numbers
 
 cdef struct Stack:
     Matrix first  # of the matrices
@@ -42,17 +40,6 @@ cdef Stack view_stack(array) except *:
     stack.semidefinite, stack.rank = False, stack.first.rows
     atomic_store(&stack.failures, 0)
     return stack
-
-
-cdef double* output(array, index size) except? NULL:
-    cdef Py_buffer buffer
-    PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE)
-    cdef double* data = <double*>buffer.buf
-    cdef bint fits = buffer.len == size * <index>sizeof(double)
-    PyBuffer_Release(&buffer)
-    if not fits:
-        raise ValueError(f"expected an output of {size} doubles")
-    return data
 
 
 cdef inline Matrix member(const Stack* stack, index i) noexcept nogil:

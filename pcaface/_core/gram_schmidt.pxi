@@ -7,10 +7,11 @@ cdef void subtract_projection(double* row, const double* unit, index n) noexcept
         row[j] -= overlap * unit[j]
 
 
-def orthonormalise(rows, double[::1] lengths):
+def orthonormalise(rows, out):
     cdef Matrix m = view(rows)
     cdef index i, earlier
-    require_doubles(&m, lengths.shape[0], m.cols)
+    cdef double* lengths = output(out, m.rows)
+    require_doubles(&m, m.rows, m.cols)
     with nogil:
         for i in range(m.rows):
             for earlier in range(i):

@@ -55,15 +55,19 @@ cdef (double, double) measure_overlaps(Sweep* sweep) noexcept nogil:
     return lane_sum(oblique), lane_sum(large)
 
 
-cdef void rotate_rows(Sweep* sweep, index p, index q) noexcept nogil:
+cdef void rotate_rows(Sweep* sweep, index p, index q, bint large) noexcept nogil:
     cdef vec* x = <vec*>row_of(&sweep.rows, p)
     cdef vec* y = <vec*>row_of(&sweep.rows, q)
     cdef index j, count = sweep.rows.cols // LANES
     cdef vec xx = splat(0), yy = splat(0), xy = splat(0)
-    for j in range(count):  # earlier rotations have changed these rows
-        xx, yy, xy = xx + x[j] * x[j], yy + y[j] * y[j], xy + x[j] * y[j]
-    cdef vec pp = splat(lane_sum(xx)), qq = splat(lane_sum(yy))
-    cdef vec scale = splat(1) / (pp + qq), pq = splat(lane_sum(xy)) * scale
+    cdef vec pp = splat(sweep.squares[p]), qq = splat(sweep.squares[q])
+    cdef vec pq = splat(row_of(&sweep.overlaps, p)[q])
+    if large:  # the sweep's earlier rotations have changed these rows
+        for j in range(count):
+            xx, yy, xy = xx + x[j] * x[j], yy + y[j] * y[j], xy + x[j] * y[j]
+        pp, qq, pq = splat(lane_sum(xx)), splat(lane_sum(yy)), splat(lane_sum(xy))
+    cdef vec scale = splat(1) / (pp + qq)
+    pq *= scale
     cdef Rotation r = make_rotation(pp * scale, qq * scale, pq, less(splat(DBL_MIN), pq * pq))
     for j in range(count):
         rotate(&x[j], &y[j], &r)
@@ -79,7 +83,7 @@ cdef int rotate_one_by_one(Sweep* sweep, bint only_large, Worker* worker) except
             if any_lane(chosen):
                 for v in range(LANES):
                     if lane(count_of(chosen), v):
-                        rotate_rows(sweep, p, q + v)
+                        rotate_rows(sweep, p, q + v, only_large)
         if p % PAD == 0:
             poll_signals(worker)
     return 0

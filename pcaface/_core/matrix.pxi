@@ -1,15 +1,6 @@
 # A view of a matrix of any supported type and strides, read as centred doubles.
 # Converting block by block is what spares the images a float64 copy.
 
-from cpython.buffer cimport (
-    PyBUF_C_CONTIGUOUS,
-    PyBUF_RECORDS_RO,
-    PyBUF_WRITABLE,
-    PyBuffer_Release,
-    PyObject_GetBuffer,
-)
-
-
 cdef enum:
     # The buffer protocol's format characters.
     UINT8 = 66    # B

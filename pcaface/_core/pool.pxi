@@ -85,6 +85,18 @@ cdef inline double* line_aligned(void* memory) noexcept nogil:
     return <double*>((<size_t>memory + 63) & ~<size_t>63)
 
 
+cdef double* output(array, index size) except? NULL:
+    """The memory of a contiguous array of `size` 8-byte numbers. Faster than a memoryview."""
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE)
+    cdef double* data = <double*>buffer.buf
+    cdef bint fits = buffer.len == size * <index>sizeof(double)
+    PyBuffer_Release(&buffer)
+    if not fits:
+        raise ValueError(f"expected an output of {size} doubles")
+    return data
+
+
 cdef double* new_scratch() except NULL:
     cdef double* memory = <double*>malloc((SCRATCH_DOUBLES + PAD) * sizeof(double))
     if not memory:
@@ -115,9 +127,9 @@ cdef class Caller:
 
     cdef double* allocate(self, index doubles) except NULL:
         """Aligned, uninitialised memory. NumPy's allocator asks for huge pages."""
-        cdef double[::1] memory = np.empty(doubles + PAD)
-        self.workspace.append(memory.base)
-        return line_aligned(&memory[0])
+        memory = np.empty(doubles + PAD)
+        self.workspace.append(memory)
+        return line_aligned(output(memory, doubles + PAD))
 
 
 cdef int run_signal_handlers() except -1 with gil:

@@ -148,11 +148,13 @@ cdef int sort_neighbours(void* context, index query, Worker* worker) except -1 n
     return 0
 
 
-def search(queries, vectors, Screen screen, double[:, ::1] distances, index[:, ::1] numbers):
+def search(queries, vectors, Screen screen, distances, numbers):
     cdef Search job
     cdef Caller caller = Caller()
     job.queries, job.vectors, job.screen, job.k = view(queries), view(vectors), NULL, numbers.shape[1]
-    cdef index m = job.queries.rows, team = caller.worker.team_size, i, j
+    cdef index m = job.queries.rows, team = caller.worker.team_size, i
+    cdef double* found_distances = output(distances, m * job.k)
+    cdef int64_t* found_numbers = <int64_t*>output(numbers, m * job.k)
     if m == 0:
         return
     if screen is not None:
@@ -171,7 +173,5 @@ def search(queries, vectors, Screen screen, double[:, ::1] distances, index[:, :
             job.heaps[i] = Neighbour(INFINITY, job.vectors.rows)
         search_panels(&job, &caller.worker)
         parallel_for(sort_neighbours, &job, m, 256.0 * m * job.k, &caller.worker)
-        for i in range(m):
-            for j in range(job.k):
-                distances[i, j] = job.heaps[i * job.k + j].distance
-                numbers[i, j] = job.heaps[i * job.k + j].number
+        for i in range(m * job.k):
+            found_distances[i], found_numbers[i] = job.heaps[i].distance, job.heaps[i].number

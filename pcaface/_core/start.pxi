@@ -6,6 +6,7 @@
 
 cdef enum:
     LEAF = PAD
+    MAX_LEAF_STEPS = 30 * LEAF  # two for each row are usual
     MERGE_ARRAYS = 11
     # The columns in which a row of `vectors` can be non-zero, during a merge.
     LEFT = 1
@@ -28,26 +29,61 @@ cdef struct Merge:
     index* live           # rows that take part, by ascending value
 
 
-cdef int solve_leaves(void* context, index group, Worker* worker) except -1 nogil:
+cdef inline void turn_rows(const Matrix* m, index p, index q, double c, double s) noexcept nogil:
+    cdef Rotation r
+    cdef index j
+    r.cosine, r.sine = splat(c), splat(s)
+    for j in range(m.cols // LANES):
+        rotate(<vec*>row_of(m, p) + j, <vec*>row_of(m, q) + j, &r)
+
+
+cdef inline bint is_negligible(const double* d, const double* e, index k) noexcept nogil:
+    return fabs(e[k]) <= DBL_EPSILON / 2 * (fabs(d[k]) + fabs(d[k + 1])) + SMALLEST_PIVOT
+
+
+cdef void chase_bulge(double* d, double* e, Matrix vectors, index last) noexcept nogil:
+    """One implicit QR step on rows 0 to `last`, with Wilkinson's shift (Golub and Van Loan, 8.3)."""
+    cdef double half_gap = (d[last - 1] - d[last]) / 2, link = e[last - 1] * e[last - 1]
+    cdef double shift = d[last] - link / (
+        half_gap + copysign(sqrt(half_gap * half_gap + link), half_gap)
+    )
+    cdef double x = d[0] - shift, bulge = e[0], square, length, c, s, coupling
+    cdef index k
+    for k in range(last):
+        square = x * x + bulge * bulge
+        if square < DBL_MIN / DBL_EPSILON:
+            return
+        length = sqrt(square)
+        c, s = x * (1 / square) * length, bulge * (1 / square) * length  # divide beside the root
+        if k:
+            e[k - 1] = length
+        coupling = s * (d[k + 1] - d[k]) + 2 * c * e[k]
+        d[k], d[k + 1] = d[k] + s * coupling, d[k + 1] - s * coupling
+        x = e[k] = c * coupling - e[k]
+        if k + 1 < last:
+            bulge, e[k + 1] = s * e[k + 1], c * e[k + 1]
+        turn_rows(&vectors, k, k + 1, c, -s)
+
+
+cdef int solve_leaf(void* context, index leaf, Worker* worker) except -1 nogil:
     cdef Start* job = <Start*>context
-    cdef double* a = worker.scratch
-    cdef double* vectors = a + LEAF * LEAF * LANES
-    cdef index n = job.vectors.rows, first = group * LANES * LEAF
-    cdef index last = min(first + LANES * LEAF, n), i, k, j, at
-    clear(a, LEAF * LEAF * LANES)
-    for i in range(first, last):
-        k, at = i % LEAF, (i - first) // LEAF
-        a[(k * LEAF + k) * LANES + at] = job.t.diagonal[i]
-        if k > 0:
-            a[(k * LEAF + k - 1) * LANES + at] = job.t.off_diagonal[i - 1]
-            a[((k - 1) * LEAF + k) * LANES + at] = job.t.off_diagonal[i - 1]
-    diagonalise_lanes(<vec*>a, <vec*>vectors, LEAF)
-    for i in range(first, last):
-        k, at = i % LEAF, (i - first) // LEAF
-        job.t.diagonal[i] = a[(k * LEAF + k) * LANES + at]
+    cdef index n = job.vectors.rows, top = leaf * LEAF, last = min(LEAF, n - top) - 1, first, i
+    cdef double* d = job.t.diagonal + top
+    cdef double* e = job.t.off_diagonal + top
+    for i in range(top, top + last + 1):
         clear(row_of(&job.vectors, i), round_up(n, PAD))
-        for j in range(LEAF):
-            row_of(&job.vectors, i)[i - k + j] = vectors[(k * LEAF + j) * LANES + at]
+        row_of(&job.vectors, i)[i] = 1
+    for i in range(MAX_LEAF_STEPS):
+        while last > 0 and is_negligible(d, e, last - 1):
+            last -= 1
+        if last == 0:
+            break
+        first = last - 1
+        while first > 0 and not is_negligible(d, e, first - 1):
+            first -= 1
+        chase_bulge(
+            d + first, e + first, block_of(&job.vectors, top + first, LEAF, top, LEAF), last - first
+        )
     return 0
 
 
@@ -55,11 +91,7 @@ cdef void fold_into(Merge* m, index p, index q) noexcept nogil:
     """Rotate two rows of nearly equal value so that q has all of their z."""
     cdef double length = sqrt(m.z[p] * m.z[p] + m.z[q] * m.z[q]), sine = m.z[p] / length
     cdef double moved = sine * sine * (m.values[q] - m.values[p])
-    cdef Rotation r
-    cdef index j
-    r.cosine, r.sine = splat(m.z[q] / length), splat(sine)
-    for j in range(m.vectors.cols // LANES):
-        rotate(<vec*>row_of(&m.vectors, p) + j, <vec*>row_of(&m.vectors, q) + j, &r)
+    turn_rows(&m.vectors, p, q, m.z[q] / length, sine)
     m.values[p], m.values[q] = m.values[p] + moved, max(m.values[q] - moved, m.values[p])
     m.z[p], m.z[q] = 0, length
     m.sides[q] |= m.sides[p]
@@ -179,7 +211,7 @@ cdef int starting_basis(
     for i from LEAF <= i < n by LEAF:
         estimates[i - 1] -= fabs(job.t.off_diagonal[i - 1])
         estimates[i] -= fabs(job.t.off_diagonal[i - 1])
-    parallel_for(solve_leaves, &job, ceil_div(leaves, LANES), 2e3 * n, worker)
+    parallel_for(solve_leaf, &job, leaves, 2e3 * n, worker)
     while 2 * job.merges < leaves:
         job.merges *= 2
     while job.merges:

@@ -34,11 +34,11 @@ cdef int summarise_strip(void* context, index strip, Worker* worker) except -1 n
     return 0
 
 
-def summarise(values, origin, double[::1] sums):
+def summarise(values, origin, sums):
     cdef Caller caller = Caller()
     cdef Matrix m = view(values, origin)
     cdef index strips = ceil_div(m.cols, SUMMARY_STRIP)
-    cdef Summary job = Summary(m, &sums[0], caller.allocate(strips))
+    cdef Summary job = Summary(m, output(sums, m.cols), caller.allocate(strips))
     with nogil:
         parallel_for(summarise_strip, &job, strips, 4.0 * m.rows * m.cols, &caller.worker)
     return largest_signed(job.reaches, strips, 1)

@@ -18,7 +18,8 @@ from pcaface.pca.basis import Basis, find_spectrum
 from pcaface.pca.samples import Progress, as_pixels, exponent_for, in_range, mean_and_reach, spans
 
 ORTHOGONAL = 1e-13  # a tenth of the promised 1e-12
-PROBES = 6  # components whose overlaps are measured: the last, which are the worst
+PROBES = 8  # components whose overlaps stand for those of all earlier ones
+BAND = 192  # components corrected at once
 MAX_CORRECTIONS = 10  # each squares the overlaps
 
 
@@ -100,23 +101,31 @@ def _subtract_offsets(matrix: Floats, offsets: Floats) -> None:
 
 def _restore_orthogonality(components: Floats, values: Floats) -> None:
     """Undo the overlaps of up to eps values[0] / values[i] that the Gram trick leaves."""
-    first = int(np.count_nonzero(EPS * values[0] < ORTHOGONAL * values))
-    if first == len(values):
-        return
-    if np.abs(_overlaps(components, max(first, len(values) - PROBES))).max() < ORTHOGONAL:
-        return
+    count = len(values)
+    safe = int(np.count_nonzero(EPS * values[0] < ORTHOGONAL * values))
+    # That bound is pessimistic, but overlaps do grow down the spectrum: probe back from its end.
+    first, stride = count, PROBES
+    while first > safe:
+        if np.abs(_overlaps(components[:first], min(PROBES, first))).max() < ORTHOGONAL:
+            break
+        first, stride = max(safe, first - stride), 3 * stride
+    for start in range(first, count, BAND):
+        _orthogonalise_last(components[: start + BAND], min(BAND, count - start))
+
+
+def _orthogonalise_last(components: Floats, count: int) -> None:
+    """Gram-Schmidt to first order, which moves only the later, less accurate component."""
     for _ in range(MAX_CORRECTIONS):
-        # Gram-Schmidt to first order: only a later, less accurate component moves.
-        overlaps = _overlaps(components, first)
-        for span in spans(components.shape[1], 8 * len(components)):
-            components[first:, span] -= product(overlaps, components[:, span])
-        if np.linalg.norm(overlaps, axis=1).max() ** 2 < ORTHOGONAL / 10:
+        overlaps = _overlaps(components, count)
+        components[-count:] -= product(overlaps, components)
+        if np.linalg.norm(overlaps, axis=1).max() ** 2 < EPS:
             return
     raise ConvergenceError("the components could not be made orthogonal")
 
 
-def _overlaps(components: Floats, first: int) -> Floats:
-    """How much of each earlier component, and of itself, to take off each from `first` on."""
-    overlaps = np.tril(product(components[first:], components.T), first)
-    np.fill_diagonal(overlaps[:, first:], (overlaps.diagonal(first) - 1) / 2)
+def _overlaps(components: Floats, count: int) -> Floats:
+    """How much of each earlier component, and of itself, to take off each of the last `count`."""
+    overlaps = product(components, components[-count:].T).T
+    own = overlaps[:, -count:]
+    own[:] = np.tril(own, -1) + np.diag(own.diagonal() - 1) / 2
     return overlaps

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pcaface import _backend
+
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 
@@ -65,7 +67,7 @@ def require_finite(values: Array, name: str) -> None:
 
 def require_no_overflow(result: Array, what: str, **inputs: Array) -> None:
     """Check a result in place of its larger inputs: a NaN or an infinity in them spreads to it."""
-    if not np.isfinite(result).all():
+    if not _backend.kernels.all_finite(result):
         for name, values in inputs.items():
             require_finite(values, name)
         raise ValueError(f"{what} would overflow float64: scale the input down")

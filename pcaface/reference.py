@@ -141,6 +141,11 @@ def summarise(values: Array, origin: Array | None, sums: Array) -> float:
     return float(np.abs(shifted(values, origin)).max(initial=0))
 
 
+def all_finite(values: Array) -> bool:
+    """For a contiguous float64 array of any shape."""
+    return bool(np.isfinite(values).all())
+
+
 def orthonormalise(rows: Array, lengths: Array) -> None:
     """Gram-Schmidt in place. `lengths` gets what was left of each row; a zero row stays zero."""
     for i, row in enumerate(rows):

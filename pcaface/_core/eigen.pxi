@@ -173,13 +173,13 @@ cdef int solve_one(void* context, index which, Worker* worker) except -1 nogil:
     starting_basis(target, values, basis, spare, other_spare, values + 4 * width, worker)
     if not factorised:
         # A power of two that puts the spectrum well clear of zero.
-        shift = 1 / unit_scale(largest_signed(values, n, -1) + largest_magnitude(values, n) / 2)
+        shift = 2 / unit_scale(largest_signed(values, n, -1) + largest_magnitude(values, n) / 2)
         for i in range(n):
             row_of(&factor, i)[i] += shift
 
     cdef Sweep sweep = Sweep(
         block_of(&spare, 0, rank, 0, width), block_of(&basis, 0, rank, 0, width), target,
-        values, lengths, 0,
+        values, lengths, 0, 0,
     )
     multiply(
         basis, block_of(&factor, 0, rank, 0, width), sweep.rows, B_IS_UPPER if factorised else 0,

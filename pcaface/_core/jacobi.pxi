@@ -5,8 +5,6 @@
 # and rotates the pairs whose cosine exceeds the tolerance. That test is relative to each pair,
 # which keeps small eigenvalues accurate (Demmel and Veselic, 1992).
 
-cdef double COSINE_TOLERANCE = 8 * DBL_EPSILON  # a computed cosine is within about 2 eps
-
 cdef enum:
     # One product with a matrix of angles costs as much as rotating one pair in this many.
     PAIRS_PER_ROTATION = 12
@@ -15,6 +13,7 @@ cdef struct Sweep:
     Matrix rows, spare, overlaps  # work matrices; `overlaps` is B B', upper triangle
     double* squares               # its diagonal, padded with zeros
     double* lengths
+    double tolerance              # a larger cosine is oblique
     double small                  # angles and cosines below this have negligible squares
 
 
@@ -29,7 +28,7 @@ cdef inline mask is_large(const Sweep* sweep, index p, index q) noexcept nogil:
     cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
     cdef vec gap = magnitude(splat(sweep.squares[p]) - load(sweep.squares + q))
     cdef mask turns_far = less(splat(sweep.small) * gap, overlap)
-    return is_oblique(sweep, p, q, COSINE_TOLERANCE) & turns_far | is_oblique(sweep, p, q, sweep.small)
+    return is_oblique(sweep, p, q, sweep.tolerance) & turns_far | is_oblique(sweep, p, q, sweep.small)
 
 
 cdef inline vec count_of(mask m) noexcept nogil:
@@ -50,7 +49,7 @@ cdef (double, double) measure_overlaps(Sweep* sweep) noexcept nogil:
         sweep.squares[p] = sweep.lengths[p] = 0
     for p in range(n):
         for q from p - p % PAD <= q < width by LANES:
-            oblique += count_of(is_oblique(sweep, p, q, COSINE_TOLERANCE))
+            oblique += count_of(is_oblique(sweep, p, q, sweep.tolerance))
             large += count_of(is_large(sweep, p, q))
     return lane_sum(oblique), lane_sum(large)
 
@@ -79,7 +78,7 @@ cdef int rotate_one_by_one(Sweep* sweep, bint only_large, Worker* worker) except
     cdef int v
     for p in range(n):
         for q from p - p % PAD <= q < n by LANES:
-            chosen = is_large(sweep, p, q) if only_large else is_oblique(sweep, p, q, COSINE_TOLERANCE)
+            chosen = is_large(sweep, p, q) if only_large else is_oblique(sweep, p, q, sweep.tolerance)
             if any_lane(chosen):
                 for v in range(LANES):
                     if lane(count_of(chosen), v):
@@ -99,7 +98,7 @@ cdef int rotate_all_at_once(Sweep* sweep, Worker* worker) except -1 nogil:
         row = row_of(&angles, p)
         for q from p - p % PAD <= q < width by LANES:
             gap = splat(sweep.squares[p]) - load(sweep.squares + q)
-            store(row + q, choose(is_oblique(sweep, p, q, COSINE_TOLERANCE), load(row + q) / gap, splat(0)))
+            store(row + q, choose(is_oblique(sweep, p, q, sweep.tolerance), load(row + q) / gap, splat(0)))
     mirror(angles, worker)
     for p in range(n):
         scale_row(row_of(&angles, p), -1, p)
@@ -111,6 +110,8 @@ cdef bint orthogonalise_rows(Sweep* sweep, Worker* worker) except -1 nogil:
     """Sweep until `sweep.rows` is orthogonal, and return whether that happened."""
     cdef index n = sweep.rows.rows, width = round_up(n, PAD), _sweep
     cdef double oblique, large
+    # A computed cosine is within about 2 eps. Long rows are allowed more, as LAPACK's dgesvj does.
+    sweep.tolerance = min(1 + sqrt(sweep.rows.rows), 8) * DBL_EPSILON
     # Small rotations change a cosine by at most n small^2 = eps: no sweep has to check them.
     sweep.small = sqrt(DBL_EPSILON / n)
     for _sweep in range(MAX_SWEEPS):

@@ -148,7 +148,7 @@ cdef void ascending_order(const double* values, index n, index* order) noexcept 
 
 
 cdef inline double unit_scale(double size) noexcept nogil:
-    """The power of two that brings `size` near 1. Multiplying by it rounds nothing."""
+    """The power of two that brings `size` into [1, 2). Multiplying by it rounds nothing."""
     cdef int exponent
     frexp(size, &exponent)
-    return ldexp(1, -max(-1000, min(exponent, 1000)))  # both it and its inverse are normal
+    return ldexp(1, -max(-1000, min(exponent - 1, 1000)))  # both it and its inverse are normal

@@ -1,6 +1,6 @@
 # A float32 lower bound on distances, which rules out most of a gallery cheaply.
 #
-# The gallery is centred and scaled into [-1, 1]. For a query q and a gallery vector g,
+# The gallery is centred and scaled into [-2, 2]. For a query q and a gallery vector g,
 #
 #     |q - g|^2 / 2  >=  (1 - slack) (|q|^2 + |g|^2) / 2 - q.g      as computed in float32,
 #

@@ -42,3 +42,12 @@ def summarise(values, origin, sums):
     with nogil:
         parallel_for(summarise_strip, &job, strips, 4.0 * m.rows * m.cols, &caller.worker)
     return largest_signed(job.reaches, strips, 1)
+
+
+def all_finite(values):
+    cdef index size = values.size, j
+    cdef const double* x = output(values, size)
+    cdef index faults = 0
+    for j in range(size):
+        faults += not fabs(x[j]) < INFINITY
+    return faults == 0

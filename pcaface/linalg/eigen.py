@@ -70,6 +70,8 @@ def eigh(a: ArrayLike) -> EighResult:
             _require_symmetric(given, asymmetry)
         if not _backend.kernels.eigh(matrices, values, vectors):
             raise ConvergenceError
+        if not _backend.kernels.all_finite(values):
+            raise ValueError("the eigenvalues would overflow float64: scale the matrix down")
     return EighResult(values, vectors.swapaxes(-1, -2))
 
 

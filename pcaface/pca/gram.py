@@ -39,7 +39,7 @@ def fit_by_gram(
     spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center)
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
     components = np.empty((len(weights), width))
-    for span in spans(width, count):
+    for span in spans(width, 8 * count):
         block, origin = in_range(rows[:, span], gram.mean[span], gram.exponent)
         product(weights, block, b_origin=origin, out=components[:, span])
     _restore_orthogonality(components, spectrum.values)

@@ -20,7 +20,7 @@ from pcaface.pca import dask_arrays
 from pcaface.pca.basis import Basis, as_wanted, plan
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.projection import project, rebuild, squared_errors
-from pcaface.pca.samples import Progress, as_rows, is_dask
+from pcaface.pca.samples import Progress, as_rows, is_dask, reading_share
 from pcaface.pca.scatter import Scatter
 from pcaface.pca.stream import Stream
 
@@ -81,8 +81,7 @@ class PCA(Estimator):
         rows, shape = as_rows(X)
         count, width = rows.shape
         planned = plan(count, width, wanted)
-        # Reading the samples is all but the last step.
-        reading = progress and (lambda done, total: progress(done * 90 // total, 100))
+        reading = reading_share(progress) if progress else None
         if is_dask(rows):
             stream = dask_arrays.stream_of(rows)
             basis = stream.solve(wanted, center)

@@ -41,6 +41,8 @@ def as_rows(
             "(n, d) rows nor an (n, height, width) stack of grey images. Reshape your data: "
             "X[None] is one sample, and X.reshape(len(X), -1) flattens colour images"
         )
+    if math.isnan(values.size):
+        raise ValueError("X has chunks of unknown size: call X.compute_chunk_sizes() first")
     width = math.prod(values.shape[1:])
     if width == 0:
         raise ValueError(
@@ -56,6 +58,18 @@ def spans(length: int, breadth: int, progress: Progress | None = None) -> Iterat
         yield slice(start, start + step)
         if progress:
             progress(min(start + step, length), length)
+
+
+def reading_share(progress: Progress) -> Progress:
+    """Report a pass over the samples as the first 90 of 100, never going back if it restarts."""
+    reported = 0
+
+    def report(done: int, total: int) -> None:
+        nonlocal reported
+        reported = max(reported, 90 * done // total)
+        progress(reported, 100)
+
+    return report
 
 
 def as_pixels(block: Array) -> Array | None:

@@ -1,0 +1,91 @@
+"""Products and sums at every tile edge, for every type and layout."""
+
+import inspect
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import EPS, dtypes, generators, laid_out, random_array, sizes
+
+from pcaface import _backend, reference
+from pcaface.linalg import inverse_factor, product, summarise
+
+
+@st.composite
+def operands(draw, shape):
+    rng = draw(generators)
+    matrix = draw(laid_out(random_array(rng, shape, draw(dtypes))))
+    origin_shape = draw(st.sampled_from([None, (1, shape[1]), (shape[0], 1)]))
+    return matrix, origin_shape and rng.normal(size=origin_shape)
+
+
+def test_compiled_kernels_take_the_arguments_of_the_reference(compiled_backend):
+    kernels = {name: f for name, f in vars(_backend.kernels).items() if inspect.isroutine(f)}
+    public = [name for name in kernels if not name.startswith("_")]
+    assert len(public) > 10
+    for name in public:
+        expected = inspect.signature(getattr(reference, name)).parameters
+        assert len(inspect.signature(kernels[name]).parameters) == len(expected), name
+
+
+@given(st.data(), sizes, sizes, sizes, st.sampled_from([0, 1, -1]))
+def test_product(compiled_backend, data, m, k, n, sign):
+    (a, a_origin), (b, b_origin) = data.draw(operands((m, k))), data.draw(operands((k, n)))
+    frame, expected = np.ones((m + 2, n + 2)), np.ones((m + 2, n + 2))
+    product(a, b, a_origin=a_origin, b_origin=b_origin, out=frame[1:-1, 1:-1], sign=sign)
+    reference.product(a, b, expected[1:-1, 1:-1], a_origin, b_origin, sign)
+    terms = np.abs(reference.shifted(a, a_origin)) @ np.abs(reference.shifted(b, b_origin))
+    assert (np.abs(frame - expected) <= np.pad((k + 1) * EPS * (terms + 1), 1)).all()
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(800, 20, 530), (7, 8300, 9), (3, 0, 4), (0, 3, 4)])
+def test_product_across_blocks_and_of_nothing(compiled_backend, m, k, n):
+    rng = np.random.default_rng(0)
+    a, b = random_array(rng, (m, k), np.uint8), random_array(rng, (k, n), np.uint8)
+    assert np.array_equal(product(a, b), a.astype(float) @ b)
+
+
+@given(st.data(), sizes, sizes)
+def test_symmetric_product(compiled_backend, data, n, k):
+    a = data.draw(laid_out(random_array(data.draw(generators), (n, k), np.uint16)))
+    assert np.array_equal(product(a, a.T, symmetric=True), a.astype(float) @ a.T)
+
+
+@given(st.data(), sizes, st.one_of(sizes, st.sampled_from([2047, 2049, 4097])))
+def test_pixel_gram_is_exact(compiled_backend, data, n, k):
+    pixels = data.draw(laid_out(random_array(data.draw(generators), (n, k), np.uint8)))
+    found = np.ones((n, n))
+    _backend.kernels.add_pixel_gram(pixels, found)
+    assert np.array_equal(found, 1 + pixels.astype(float) @ pixels.T)
+
+
+@pytest.mark.parametrize("value", [0, 127, 128, 255])
+def test_pixel_gram_of_megapixel_images_does_not_overflow(backend, value):
+    pixels = np.full((3, 1024 * 1024), value, np.uint8)
+    pixels[0] = 255
+    found = np.zeros((3, 3))
+    _backend.kernels.add_pixel_gram(pixels, found)
+    assert np.array_equal(found, np.outer([255, value, value], [255, value, value]) * 2**20)
+
+
+@given(st.data(), sizes, st.one_of(sizes, st.just(1030)))
+def test_summarise(compiled_backend, data, n, d):
+    rng = data.draw(generators)
+    rows, origin = data.draw(laid_out(random_array(rng, (n, d), data.draw(dtypes)))), rng.random(d)
+    sums, reach = summarise(rows, origin, "rows")
+    assert reach == np.abs(rows - origin).max()
+    assert np.abs(sums - (rows - origin).sum(axis=0)).max() <= n * n * EPS * reach
+
+
+@given(sizes, generators)
+def test_inverse_factor_whitens(backend, n, rng):
+    x = rng.normal(size=(n, 2 * n + 5))
+    factor = inverse_factor(x @ x.T)
+    error = np.abs(factor.T @ x @ x.T @ factor - np.eye(n)).max()
+    assert error <= 4 * n * EPS * np.linalg.cond(x @ x.T)
+
+
+def test_inverse_factor_refuses_an_indefinite_matrix(backend):
+    with pytest.raises(np.linalg.LinAlgError, match="positive definite"):
+        inverse_factor(np.array([[1.0, 2], [2, 1]]))

@@ -185,5 +185,5 @@ def _ellipse(x: Map, y: Map, half_width: float | Map, half_height: float) -> Map
 
 
 def _bump(x: Map, y: Map, width: float, height: float) -> Map:
-    squared_radius: Map = (x / width) ** 2 + (y / height) ** 2
-    return np.exp(-squared_radius)
+    bell: Map = np.exp(-((x / width) ** 2) - (y / height) ** 2)
+    return bell

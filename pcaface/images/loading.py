@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 import time
 from collections import Counter
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcaface._archive import StrPath
+from pcaface._backend import get_num_threads
 from pcaface.images.decoding import check_size, decode
 from pcaface.images.folders import list_folder
 from pcaface.images.lists import read_list
@@ -123,12 +123,12 @@ def _decode_all(paths: Sequence[Path], size: tuple[int, int] | None) -> Iterator
         seconds = min(seconds, time.perf_counter() - start)
         yield image
     rest = paths[_FILES_TIMED:]
-    if seconds < _THREADED_FROM_SECONDS:
+    if seconds < _THREADED_FROM_SECONDS or get_num_threads() == 1:
         yield from (decode(path, size) for path in rest)
         return
     step = math.ceil(_TASK_SECONDS / seconds)
     tasks = (rest[start : start + step] for start in range(0, len(rest), step))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(get_num_threads()) as pool:
         for images in pool.map(lambda task: [decode(path, size) for path in task], tasks):
             yield from images
 

@@ -50,9 +50,9 @@ def test_variances_are_the_eigenvalues(x, center):
 
 @given(samples())
 def test_components_stop_at_the_rank(x):
-    # Duplicates are exact, and the decaying columns keep well clear of the cut.
     variances = true_variances(x)
-    assert PCA().fit(x).n_components_ == np.count_nonzero(variances > 1e-14 * variances[0])
+    cut = (min(x.shape) + 128 + max(x.shape) / 512) * EPS * variances[0]
+    assert sum(variances > 1.1 * cut) <= PCA().fit(x).n_components_ <= sum(variances > 0.9 * cut)
 
 
 @given(samples())

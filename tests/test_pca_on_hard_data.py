@@ -42,6 +42,15 @@ def test_duplicates(backend, shape):
     assert orthonormality_error(pca.components_) < 1e-12
 
 
+@pytest.mark.parametrize("shape", [(2, 256), (3, 300), (5, 10_000), (10_000, 5)])
+@pytest.mark.parametrize("center", [True, False])
+def test_flat_images_whose_rounding_errors_all_agree_have_rank_one(backend, shape, center):
+    for brightness in np.random.default_rng(0).random((40, min(shape))):
+        x = np.outer(brightness, np.ones(max(shape)))
+        x = x if shape[0] < shape[1] else x.T * np.resize([1, -1], (shape[0], 1))
+        assert PCA(center=center).fit(x).n_components_ == 1
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_mean_of_1e8_loses_nothing(backend, shape):
     far = np.random.default_rng(0).normal(size=shape) + 1e8

@@ -115,8 +115,8 @@ def find_spectrum(
     # Centred samples sum to zero, which costs them one dimension.
     max_rank = min(count - 1 if center else count, width)
     values, vectors = leading_eigenpairs(matrix, wanted, max_rank)
-    # The eigensolver errs by up to `order` eps of the largest eigenvalue, and summing the
-    # matrix by about the square root of its number of terms. Anything less may be noise.
-    noise = (len(matrix) + math.sqrt(max(count, width))) * EPS * values[0]
+    # The eigensolver errs by up to an eps for each row. Summing the matrix, in runs of 256 terms,
+    # errs by half an eps for each term of a run and each run: flat images come close to that.
+    noise = (len(matrix) + (256 + max(count, width) / 256) / 2) * EPS * values[0]
     rank = min(max_rank, int(np.count_nonzero(values > noise)))
     return Spectrum(values[:rank], vectors[:rank], trace, exponent)

@@ -42,7 +42,7 @@ def fit_by_gram(
     for span in spans(width, 8 * count):
         block, origin = in_range(rows[:, span], gram.mean[span], gram.exponent)
         product(weights, block, b_origin=origin, out=components[:, span])
-    _restore_orthogonality(components, spectrum.values)
+    _restore_orthogonality(components, spectrum.values, min(count * EPS, ORTHOGONAL))
     _backend.kernels.orient(components)
     return spectrum.basis(count, gram.mean, components)
 
@@ -99,14 +99,14 @@ def _subtract_offsets(matrix: Floats, offsets: Floats) -> None:
     product(pair.T, pair[::-1], out=matrix, sign=-1)
 
 
-def _restore_orthogonality(components: Floats, values: Floats) -> None:
+def _restore_orthogonality(components: Floats, values: Floats, limit: float) -> None:
     """Undo the overlaps of up to eps values[0] / values[i] that the Gram trick leaves."""
     count = len(values)
-    safe = int(np.count_nonzero(EPS * values[0] < ORTHOGONAL * values))
+    safe = int(np.count_nonzero(EPS * values[0] < limit * values))
     # That bound is pessimistic, but overlaps do grow down the spectrum: probe back from its end.
     first, stride = count, PROBES
     while first > safe:
-        if np.abs(_overlaps(components[:first], min(PROBES, first))).max() < ORTHOGONAL:
+        if np.abs(_overlaps(components[:first], min(PROBES, first))).max() < limit:
             break
         first, stride = max(safe, first - stride), 3 * stride
     for start in range(first, count, BAND):

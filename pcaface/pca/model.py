@@ -47,7 +47,7 @@ class PCA(Estimator):
     n_components : int, float or None
         How many components to keep, or the fraction of the variance that they must capture, or
         None for all. Components stop at the numerical rank, so there may be fewer: a variance
-        must exceed ``(min(n, d) + sqrt(max(n, d))) * eps`` times the largest.
+        must exceed ``(min(n, d) + 128 + max(n, d) / 512) * eps`` times the largest.
     whiten : bool
         Scale each coefficient to unit variance.
     center : bool

@@ -14,7 +14,6 @@ from pcaface._arrays import (
     Floats,
     as_numbers,
     for_kernels,
-    require_finite,
     require_no_overflow,
 )
 from pcaface.linalg import summarise
@@ -109,13 +108,13 @@ class Gallery:
         _require_same_width(queries, self._vectors, "queries", "the gallery")
         if not 1 <= index(k) <= len(self):
             raise ValueError(f"k must be from 1 to the {len(self)} vectors in the gallery, not {k}")
-        require_finite(queries, "queries")
+        scaled = queries
         if self._exponent:
             with np.errstate(over="ignore"):
-                queries = np.ldexp(queries, self._exponent, dtype=np.float64)
+                scaled = np.ldexp(queries, self._exponent, dtype=np.float64)
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-        self._kernels.search(queries, self._vectors, self._screen, distances, indices)
-        require_no_overflow(distances, "the squared distances")
+        self._kernels.search(scaled, self._vectors, self._screen, distances, indices)
+        require_no_overflow(distances, "the squared distances", queries=queries)
         return np.ldexp(distances, -2 * self._exponent) if self._exponent else distances, indices
 
     def _prepare(self, vectors: Array, screened: bool) -> None:

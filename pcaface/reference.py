@@ -114,19 +114,30 @@ def shifted(matrix: Array, origin: Array | None) -> Array:
 @np.errstate(all="ignore")
 def product(
     a: Array,
+    a_origin: Array | None,
     b: Array,
+    b_origin: Array | None,
+    start: Array | None,
+    start_origin: Array | None,
     out: Array,
-    a_origin: Array | None = None,
-    b_origin: Array | None = None,
-    sign: int = 0,
-    symmetric: bool = False,
+    subtract: bool,
+    symmetric: bool,
 ) -> None:
-    """Store (a - a_origin) (b - b_origin) in `out`; or, for a `sign` of 1 or -1, add or subtract it.
+    """out = a b, or start + a b, or start - a b, each matrix less its origin. `start` may be `out`.
 
     `symmetric` promises that the result is, so that half of it need not be computed.
     """
     result = shifted(a, a_origin) @ shifted(b, b_origin)
-    out[:] = out + sign * result if sign else result
+    if start is not None:
+        result = shifted(start, start_origin) + (-result if subtract else result)
+    out[:] = result
+
+
+@np.errstate(invalid="ignore")
+def to_pixels(values: Array, out: Array) -> bool:
+    """Convert to contiguous uint8, and return whether that changed nothing."""
+    out[:] = values
+    return bool((out == values).all())
 
 
 def add_pixel_gram(pixels: Array, out: Array) -> None:

@@ -34,9 +34,35 @@ def test_product(compiled_backend, data, m, k, n, sign):
     (a, a_origin), (b, b_origin) = data.draw(operands((m, k))), data.draw(operands((k, n)))
     frame, expected = np.ones((m + 2, n + 2)), np.ones((m + 2, n + 2))
     product(a, b, a_origin=a_origin, b_origin=b_origin, out=frame[1:-1, 1:-1], sign=sign)
-    reference.product(a, b, expected[1:-1, 1:-1], a_origin, b_origin, sign)
+    inner = expected[1:-1, 1:-1]
+    reference.product(a, a_origin, b, b_origin, inner if sign else None, None, inner, sign < 0, False)
     terms = np.abs(reference.shifted(a, a_origin)) @ np.abs(reference.shifted(b, b_origin))
     assert (np.abs(frame - expected) <= np.pad((k + 1) * EPS * (terms + 1), 1)).all()
+
+
+@given(st.data(), sizes, sizes, sizes)
+def test_product_from_a_start(compiled_backend, data, m, k, n):
+    rng = data.draw(generators)
+    a, b = random_array(rng, (m, k), np.uint8), random_array(rng, (k, n), np.uint8)
+    start, origin = data.draw(operands((m, n)))
+    found = product(a, b, start=start, start_origin=origin, sign=-1)
+    expected = reference.shifted(start, origin) - a.astype(float) @ b
+    assert np.abs(found - expected).max() <= 2 * EPS * k * 255**2
+
+
+@given(generators, sizes, sizes, dtypes)
+def test_a_row_alone_gives_the_same_bits(compiled_backend, rng, k, n, dtype):
+    a, origin, b = random_array(rng, (7, k), dtype), rng.random((1, k)), rng.normal(size=(n, k)).T
+    assert np.array_equal(product(a[3:4], b, a_origin=origin), product(a, b, a_origin=origin)[3:4])
+
+
+@given(st.data(), sizes, sizes, st.sampled_from([0, 255, -1, 256, 0.5, 1e10, np.nan, np.inf]))
+def test_to_pixels(backend, data, n, d, odd):
+    rng = data.draw(generators)
+    values, out = random_array(rng, (n, d), np.uint8).astype(float), np.empty((n, d), np.uint8)
+    values[rng.integers(n), rng.integers(d)] = odd
+    assert _backend.kernels.to_pixels(data.draw(laid_out(values)), out) == (odd in (0, 255))
+    assert odd not in (0, 255) or np.array_equal(out, values)
 
 
 @pytest.mark.parametrize(("m", "k", "n"), [(800, 20, 530), (7, 8300, 9), (3, 0, 4), (0, 3, 4)])

@@ -159,6 +159,16 @@ cdef void read_block(
         read_block_of(m[0], UINT8, top, rows, left, cols, out, step)
 
 
+cdef inline const double* run_of(
+    const Matrix* m, index i, index first, index count, double* scratch
+) noexcept nogil:
+    """Part of row i as doubles: where it lies if possible, and otherwise in `scratch`."""
+    if holds_double_rows(m):
+        return row_of(m, i) + first
+    read_block(m, i, 1, first, count, scratch, 0)
+    return scratch
+
+
 cdef enum:
     MIRROR_BAND = 32
 

@@ -5,105 +5,35 @@
 # however the work is cut, so neither the threads nor the other rows of a batch change a bit.
 
 cdef enum:
-    TILE_ROWS = 6
-    PANEL = TILE_VECTORS * LANES
     DEPTH = 256                 # terms summed in registers before they are added to the output
     BLOCK_COLS = 64 * TILE_VECTORS  # 256 or 512 kB of b: more registers come with larger caches
     BLOCK_ROWS = 768
     BAND_ROWS = 24              # rows of a converted at once: whole tiles and whole vectors
+    BAND_STEP = DEPTH + PAD     # and no less than BLOCK_COLS
     SLAB_DEPTH = 32 * DEPTH     # terms per job, which bounds the wait for Ctrl-C
 
 cdef enum:  # options
-    ADD = 1            # out += a b
-    SUBTRACT = 2       # out -= a b
+    ADD = 1            # out = start + a b
+    SUBTRACT = 2       # out = start - a b
     UPPER_ONLY = 4     # entries of out below the diagonal may be skipped
     B_IS_UPPER = 8     # b is zero below its diagonal
     B_IS_LOWER = 16    # b is zero above its diagonal
     DIFFERENCES = 32   # sum (a - b)^2 in place of a b
 
 cdef struct Product:
-    Matrix a, b, out
+    Matrix a, b, start, out
     int options
     index block_rows, block_cols, row_blocks
     index first_term, last_term
 
-cdef struct Tile:
-    const double* a
-    const double* b
-    double* out
-    index a_step, b_step, out_step
-    index rows, cols, depth
-    double sign
-    bint adds
-
-
-cdef inline void multiply_tile(
-    const Tile* tile, int height, int vectors, bint of_differences
+cdef inline Matrix band_of(
+    const Matrix* m, index top, index rows, index left, index cols, double* scratch
 ) noexcept nogil:
-    cdef vec totals[TILE_ROWS][TILE_VECTORS]
-    cdef vec b[TILE_VECTORS]
-    cdef const double* a[TILE_ROWS]
-    cdef double edge[TILE_ROWS][PANEL]
-    cdef double* out
-    cdef vec a_entry, sign = splat(tile.sign)
-    cdef index k, j
-    cdef int i, v
-    for i in range(height):
-        a[i] = tile.a + min(i, tile.rows - 1) * tile.a_step  # spare rows repeat the last
-        for v in range(vectors):
-            totals[i][v] = splat(0)
-
-    for k in range(tile.depth):
-        for v in range(vectors):
-            b[v] = load(tile.b + k * tile.b_step + v * LANES)
-        for i in range(height):
-            a_entry = splat(a[i][k])
-            for v in range(vectors):
-                totals[i][v] = accumulate(totals[i][v], a_entry, b[v], of_differences)
-
-    if tile.rows == height and tile.cols == vectors * LANES:
-        for i in range(height):
-            for v in range(vectors):
-                out = tile.out + i * tile.out_step + v * LANES
-                store(out, sign * totals[i][v] + (load(out) if tile.adds else splat(0)))
-        return
-    for i in range(height):
-        for v in range(vectors):
-            store(&edge[i][v * LANES], sign * totals[i][v])
-    for k in range(tile.rows):
-        out = tile.out + k * tile.out_step
-        for j in range(tile.cols):
-            out[j] = edge[k][j] + (out[j] if tile.adds else 0)
-
-
-cdef inline void tile_of_height(const Tile* tile, int height, bint of_differences) noexcept nogil:
-    # Constant sizes let the compiler unroll each variant into registers.
-    if tile.cols <= LANES:
-        multiply_tile(tile, height, 1, of_differences)
-    elif tile.cols <= 2 * LANES or TILE_VECTORS == 2:
-        multiply_tile(tile, height, 2, of_differences)
-    elif tile.cols <= 3 * LANES:
-        multiply_tile(tile, height, TILE_VECTORS - 1, of_differences)
-    else:
-        multiply_tile(tile, height, TILE_VECTORS, of_differences)
-
-
-cdef inline void tile_of_term(const Tile* tile, bint of_differences) noexcept nogil:
-    if tile.rows == 1:
-        tile_of_height(tile, 1, of_differences)
-    elif tile.rows == 2:
-        tile_of_height(tile, 2, of_differences)
-    elif tile.rows <= 4:
-        tile_of_height(tile, 4, of_differences)
-    else:
-        tile_of_height(tile, TILE_ROWS, of_differences)
-
-
-cdef void run_tile(const Tile* tile, int options) noexcept nogil:
-    if options & DIFFERENCES:
-        tile_of_term(tile, True)
-    else:
-        tile_of_term(tile, False)
+    """A few rows as doubles: where they lie if possible, and otherwise in `scratch`."""
+    if holds_double_rows(m):
+        return block_of(m, top, rows, left, cols)
+    read_block(m, top, rows, left, cols, scratch, BAND_STEP)
+    return doubles(scratch, rows, cols, BAND_STEP)
 
 
 cdef void multiply_layer(
@@ -111,8 +41,12 @@ cdef void multiply_layer(
     index depth, double* scratch,
 ) noexcept nogil:
     """Add terms first to first + depth to the block of out at [top:bottom, left:right]."""
-    cdef double* band = scratch + DEPTH * BLOCK_COLS
-    cdef const double* a
+    cdef double* a_band = scratch + DEPTH * BLOCK_COLS
+    cdef double* start_band = a_band + BAND_ROWS * BAND_STEP
+    cdef const Matrix* before = (
+        &job.out if first else &job.start if job.options & (ADD | SUBTRACT) else NULL
+    )
+    cdef Matrix a, start
     cdef index i, j, band_top, band_rows, skipped
     cdef Tile tile
     # Packing pays when b is read often and would not stay in the L1 cache as it lies.
@@ -128,15 +62,15 @@ cdef void multiply_layer(
     tile.b_step = step_of(&job.b) if b_in_place else PANEL
     tile.out_step = step_of(&job.out)
     tile.sign = -1 if job.options & SUBTRACT else 1
-    tile.adds = first > 0 or job.options & (ADD | SUBTRACT)
+    tile.start = NULL
 
     for band_top from top <= band_top < bottom by BAND_ROWS:
         band_rows = min(BAND_ROWS, bottom - band_top)
-        if holds_double_rows(&job.a):
-            a, tile.a_step = row_of(&job.a, band_top) + first, step_of(&job.a)
-        else:
-            a, tile.a_step = band, DEPTH + PAD
-            read_block(&job.a, band_top, band_rows, first, depth, band, tile.a_step)
+        a = band_of(&job.a, band_top, band_rows, first, depth, a_band)
+        tile.a_step = step_of(&a)
+        if before:
+            start = band_of(before, band_top, band_rows, left, right - left, start_band)
+            tile.start_step = step_of(&start)
         for i from band_top <= i < band_top + band_rows by TILE_ROWS:
             tile.rows = min(TILE_ROWS, bottom - i)
             for j from left <= j < right by PANEL:
@@ -146,14 +80,16 @@ cdef void multiply_layer(
                 tile.depth = depth - skipped
                 if job.options & B_IS_UPPER:
                     tile.depth = max(0, min(j + PANEL - first, depth))
-                if tile.depth == 0 and tile.adds:
+                if tile.depth == 0 and first:
                     continue
                 tile.cols = min(PANEL, right - j)
-                tile.a = a + (i - band_top) * tile.a_step + skipped
+                tile.a = row_of(&a, i - band_top) + skipped
+                if before:
+                    tile.start = row_of(&start, i - band_top) + j - left
                 tile.b = row_of(&job.b, first) + j if b_in_place else scratch + (j - left) * depth
                 tile.b += skipped * tile.b_step
                 tile.out = row_of(&job.out, i) + j
-                run_tile(&tile, job.options)
+                run_tile(&tile, job.options & DIFFERENCES)
 
 
 cdef int multiply_block(void* context, index task, Worker* worker) except -1 nogil:
@@ -194,46 +130,81 @@ cdef index cut_into_blocks(Product* job, index wanted) noexcept nogil:
     return job.row_blocks * ceil_div(cols, job.block_cols)
 
 
-cdef int multiply(Matrix a, Matrix b, Matrix out, int options, Worker* worker) except -1 nogil:
-    """out = a b, as the options modify it. UPPER_ONLY fills whole PAD x PAD diagonal blocks."""
-    cdef Product job
-    cdef index blocks, wanted = 1
-    # Reading b costs about as much as one strip of a.
-    cdef double work = <double>(a.rows + TILE_ROWS) * b.cols * min(a.cols, SLAB_DEPTH)
-    if out.rows == 0 or out.cols == 0:
+cdef int run_product(Product* job, Worker* worker) except -1 nogil:
+    cdef index terms = job.a.cols, blocks, wanted = 1
+    # Reading b costs about as much as one strip of a, and writing an entry as PAD terms.
+    cdef double work = <double>(job.a.rows + TILE_ROWS) * job.b.cols * min(terms + PAD, SLAB_DEPTH)
+    if job.out.rows == 0 or job.out.cols == 0:
         return 0
-    job.a, job.b, job.out, job.options = a, b, out, options
     if work >= WORTH_SHARING and worker.team_size > 1 and not atomic_load(&pool.taken):
-        wanted = worker.team_size * (3 if options & (UPPER_ONLY | B_IS_UPPER) else 1)
-    blocks = cut_into_blocks(&job, wanted)
+        wanted = worker.team_size * (3 if job.options & (UPPER_ONLY | B_IS_UPPER) else 1)
+    blocks = cut_into_blocks(job, wanted)
     job.last_term = 0
     while True:
-        job.first_term, job.last_term = job.last_term, min(job.last_term + SLAB_DEPTH, a.cols)
-        parallel_for(multiply_block, &job, blocks, work, worker)
-        if job.last_term == a.cols:
+        job.first_term, job.last_term = job.last_term, min(job.last_term + SLAB_DEPTH, terms)
+        parallel_for(multiply_block, job, blocks, work, worker)
+        if job.last_term == terms:
             return 0
 
 
-cdef int run_product(Matrix a, Matrix b, out, int options) except -1:
-    cdef Matrix target = view(out)
-    cdef Caller caller = Caller()
-    require_doubles(&target, a.rows, b.cols)
-    if a.cols != b.rows:
-        raise ValueError(f"cannot multiply {a.cols} columns by {b.rows} rows")
-    with nogil:
-        multiply(a, b, target, options, &caller.worker)
-        if options & UPPER_ONLY:
-            mirror(target, &caller.worker)
+cdef int multiply(Matrix a, Matrix b, Matrix out, int options, Worker* worker) except -1 nogil:
+    """out = a b, or out +- a b. UPPER_ONLY still fills whole PAD x PAD diagonal blocks."""
+    cdef Product job
+    job.a, job.b, job.start, job.out, job.options = a, b, out, out, options
+    return run_product(&job, worker)
+
+
+cdef int multiply_row_task(void* context, index task, Worker* worker) except -1 nogil:
+    cdef Product* job = <Product*>context
+    cdef Matrix columns = transposed(job.b)
+    cdef index left = task * ROW_TILE_COLS, first
+    cdef Tile tile
+    tile.out, tile.cols = row_of(&job.out, 0) + left, min(ROW_TILE_COLS, job.out.cols - left)
+    tile.b_step = step_of(&columns)
+    clear(tile.out, tile.cols)
+    for first from 0 <= first < job.a.cols by DEPTH:
+        tile.depth, tile.b = min(DEPTH, job.a.cols - first), row_of(&columns, left) + first
+        tile.a = run_of(&job.a, 0, first, tile.depth, worker.scratch)
+        if job.options & DIFFERENCES:
+            add_row_tile(&tile, True)
+        else:
+            add_row_tile(&tile, False)
     return 0
 
 
-def product(a, b, out, a_origin=None, b_origin=None, int sign=0, bint symmetric=False):
-    cdef int options = ADD if sign > 0 else SUBTRACT if sign < 0 else 0
-    if symmetric and out.shape[0] != out.shape[1]:
-        raise ValueError("a symmetric product is square")
-    options |= UPPER_ONLY if symmetric else 0
-    run_product(view(a, a_origin), view(b, b_origin), out, options)
+cdef int call_product(Matrix a, Matrix b, Matrix start, Matrix out, int options) except -1:
+    cdef Caller caller = Caller()
+    cdef Product job
+    cdef Matrix columns = transposed(b)
+    require_doubles(&out, a.rows, b.cols)
+    if a.cols != b.rows or start.rows != out.rows or start.cols != out.cols:
+        raise ValueError("the shapes of the matrices do not agree")
+    job.a, job.b, job.start, job.out, job.options = a, b, start, out, options
+    with nogil:
+        if a.rows == 1 and holds_double_rows(&columns) and not options & ~DIFFERENCES:
+            parallel_for(
+                multiply_row_task, &job, ceil_div(b.cols, ROW_TILE_COLS),
+                <double>TILE_ROWS * b.rows * b.cols, &caller.worker,
+            )
+        else:
+            run_product(&job, &caller.worker)
+        if options & UPPER_ONLY:
+            mirror(out, &caller.worker)
+    return 0
+
+
+def product(a, a_origin, b, b_origin, start, start_origin, out, bint subtract, bint symmetric):
+    cdef Matrix target = view(out)
+    cdef int options = 0 if start is None else SUBTRACT if subtract else ADD
+    if symmetric:
+        require_doubles(&target, target.rows, target.rows)
+        options |= UPPER_ONLY
+    call_product(
+        view(a, a_origin), view(b, b_origin),
+        target if start is None else view(start, start_origin), target, options,
+    )
 
 
 def squared_distances(a, b, out):
-    run_product(view(a), transposed(view(b)), out, DIFFERENCES)
+    cdef Matrix target = view(out)
+    call_product(view(a), transposed(view(b)), target, target, DIFFERENCES)

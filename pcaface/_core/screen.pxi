@@ -94,20 +94,17 @@ cdef inline float allowance(const Encoding* code, double best) noexcept nogil:
 
 cdef inline bint screen_tile(
     const float* queries, const float* panel, index terms, const float* allowances, int height,
-    float* margins,
+    float* bounds,
 ) noexcept nogil:
-    """Whether any pair may be within its query's allowance; if so, each pair's margin.
-
-    A margin is the allowance less the lower bound. A negative one rules its pair out.
-    """
+    """Whether any pair's lower bound is within its query's allowance; if so, store them all."""
     cdef fvec totals[TILE_ROWS][TILE_VECTORS]
     cdef fvec g[TILE_VECTORS]
-    cdef float spare[TILE_ROWS]
+    cdef float norms[TILE_ROWS]
     cdef fvec q, best, row_best
     cdef index _stage
     cdef int i, k, v
     for i in range(height):
-        spare[i] = allowances[i]
+        norms[i] = 0
         for v in range(TILE_VECTORS):
             totals[i][v] = splat_float(0)
     for _stage in range(terms // STAGE_TERMS):
@@ -122,19 +119,19 @@ cdef inline bint screen_tile(
             panel += SCREEN_PANEL
         best = splat_float(-1)
         for i in range(height):
-            spare[i] -= queries[i]
+            norms[i] += queries[i]
             for v in range(TILE_VECTORS):
                 totals[i][v] -= load_floats(panel + v * FLOAT_LANES)
             row_best = totals[i][0]
             for v in range(1, TILE_VECTORS):
                 row_best = float_maximum(row_best, totals[i][v])
-            best = float_maximum(best, row_best + splat_float(spare[i]))
+            best = float_maximum(best, row_best + splat_float(allowances[i] - norms[i]))
         if not any_not_negative(best):
             return False
         queries += TILE_ROWS
         panel += SCREEN_PANEL
     for i in range(height):
         for v in range(TILE_VECTORS):
-            store_floats(margins, totals[i][v] + splat_float(spare[i]))
-            margins += FLOAT_LANES
+            store_floats(bounds, splat_float(norms[i]) - totals[i][v])
+            bounds += FLOAT_LANES
     return True

@@ -36,15 +36,6 @@ cdef void replace_farthest(Neighbour* heap, index size, Neighbour new) noexcept 
     heap[slot] = new
 
 
-cdef inline const double* run_of(
-    const Matrix* m, index i, index first, index count, double* scratch
-) noexcept nogil:
-    if holds_double_rows(m):
-        return row_of(m, i) + first
-    read_block(m, i, 1, first, count, scratch, 0)
-    return scratch
-
-
 cdef void measure(
     const Search* job, index query, index number, Neighbour* heap, double* scratch
 ) noexcept nogil:
@@ -62,29 +53,29 @@ cdef void measure(
 
 
 cdef bint screen_strip(
-    const Search* job, index top, index rows, index panel, const float* allowances, float* margins
+    const Search* job, index top, index rows, index panel, const float* allowances, float* bounds
 ) noexcept nogil:
     cdef index terms = job.screen.terms
     cdef const float* queries = job.coded_queries.panels + top * terms
     cdef const float* vectors = job.screen.panels + panel * terms * SCREEN_PANEL
     if rows == 1:
-        return screen_tile(queries, vectors, terms, allowances, 1, margins)
-    return screen_tile(queries, vectors, terms, allowances, TILE_ROWS, margins)
+        return screen_tile(queries, vectors, terms, allowances, 1, bounds)
+    return screen_tile(queries, vectors, terms, allowances, TILE_ROWS, bounds)
 
 
 cdef void measure_survivors(
-    const Search* job, index query, index panel, const float* margins, float* allowed,
+    const Search* job, index query, index panel, const float* bounds, float* allowed,
     Neighbour* heap, double* scratch,
 ) noexcept nogil:
     cdef index first = panel * SCREEN_PANEL, count = min(SCREEN_PANEL, job.vectors.rows - first)
     cdef index left, j
     for left from 0 <= left < count by FLOAT_LANES:
-        if any_not_negative(load_floats(margins + left)):
+        if any_not_negative(splat_float(allowed[0]) - load_floats(bounds + left)):
             for j in range(left, min(left + FLOAT_LANES, count)):
-                if margins[j] >= 0:
+                if bounds[j] <= allowed[0]:
                     measure(job, query, first + j, heap, scratch)
-            if job.screen:
-                allowed[0] = allowance(job.screen, heap[0].distance)
+                    if job.screen:
+                        allowed[0] = allowance(job.screen, heap[0].distance)
 
 
 cdef int search_part(void* context, index task, Worker* worker) except -1 nogil:
@@ -95,8 +86,9 @@ cdef int search_part(void* context, index task, Worker* worker) except -1 nogil:
     cdef index panels = job.last_panel - job.first_panel
     cdef Neighbour* heaps = job.heaps + (part * job.queries.rows + first) * job.k
     cdef float allowances[QUERY_GROUP]
-    cdef float margins[TILE_ROWS][SCREEN_PANEL]
-    memset(margins, 0, sizeof(margins))  # without a screen, every pair survives
+    cdef float bounds[TILE_ROWS][SCREEN_PANEL]
+    memset(bounds, 0, sizeof(bounds))  # without a screen, every pair survives
+    memset(allowances, 0, sizeof(allowances))
     for i in range(round_up(count, TILE_ROWS) if job.screen else 0):
         allowances[i] = allowance(job.screen, heaps[i * job.k].distance) if i < count else -1
     for panel in range(
@@ -106,12 +98,12 @@ cdef int search_part(void* context, index task, Worker* worker) except -1 nogil:
         for top from 0 <= top < count by TILE_ROWS:
             rows = min(TILE_ROWS, count - top)
             if job.screen and not screen_strip(
-                job, first + top, rows, panel, allowances + top, margins[0]
+                job, first + top, rows, panel, allowances + top, bounds[0]
             ):
                 continue
             for i in range(top, top + rows):
                 measure_survivors(
-                    job, first + i, panel, margins[i - top], allowances + i, heaps + i * job.k,
+                    job, first + i, panel, bounds[i - top], allowances + i, heaps + i * job.k,
                     worker.scratch,
                 )
     return 0

@@ -1,47 +1,109 @@
-# One pass over a matrix for its column sums and its largest magnitude.
+# Single passes over a matrix: its column sums and size, and whether it holds 8-bit pixels.
 
 cdef enum:
-    SUMMARY_BLOCK = 4096  # doubles converted at once, to stay in the L1 cache
-    SUMMARY_STRIP = 1024
+    PATCH_COLS = 1024
+    PATCH_ROWS = 4096    # a task's share, fixed so that the sums do not depend on the threads
+    CACHED_DOUBLES = 4096  # converted at once, to stay in the L1 cache
 
-cdef struct Summary:
+cdef struct Scan:
     Matrix values
-    double* sums
-    double* reaches  # one for each strip
+    double* sums     # a row for each band of PATCH_ROWS
+    double* reaches  # one for each patch
+    uint8_t* pixels
+    atomic_llong misfits
+
+cdef struct Patch:
+    index top, bottom, left, cols
+    index width, height  # of the blocks in which it is read
 
 
-cdef int summarise_strip(void* context, index strip, Worker* worker) except -1 nogil:
-    cdef Summary* job = <Summary*>context
-    cdef index left = strip * SUMMARY_STRIP, cols = min(SUMMARY_STRIP, job.values.cols - left)
-    cdef index width = round_up(cols, LANES), height = SUMMARY_BLOCK // round_up(cols, PAD)
+cdef inline index patch_count(const Matrix* m) noexcept nogil:
+    return ceil_div(m.rows, PATCH_ROWS) * ceil_div(m.cols, PATCH_COLS)
+
+
+cdef inline Patch patch_of(const Matrix* m, index task) noexcept nogil:
+    cdef index across = ceil_div(m.cols, PATCH_COLS)
+    cdef index top = task // across * PATCH_ROWS, left = task % across * PATCH_COLS
+    cdef index cols = min(PATCH_COLS, m.cols - left), width = round_up(cols, LANES)
+    return Patch(
+        top, min(top + PATCH_ROWS, m.rows), left, cols, width,
+        round_up(CACHED_DOUBLES // round_up(cols, PAD), PAD),
+    )
+
+
+cdef int summarise_patch(void* context, index task, Worker* worker) except -1 nogil:
+    cdef Scan* job = <Scan*>context
+    cdef Patch p = patch_of(&job.values, task)
     cdef index top, rows, i, j
-    cdef double* block = worker.scratch
-    cdef double* sums = block + SUMMARY_BLOCK
+    cdef double* sums = worker.scratch
+    cdef double* block = sums + PATCH_COLS
     cdef vec reach = splat(0), total, largest
-    clear(sums, width)
-    for top from 0 <= top < job.values.rows by height:
-        rows = min(height, job.values.rows - top)
-        read_block(&job.values, top, rows, left, cols, block, width)
-        for j from 0 <= j < width by LANES:
+    clear(sums, p.width)
+    for top from p.top <= top < p.bottom by p.height:
+        rows = min(p.height, p.bottom - top)
+        read_block(&job.values, top, rows, p.left, p.cols, block, p.width)
+        for j from 0 <= j < p.width by LANES:
             total = largest = splat(0)
             for i in range(rows):
-                total += load(block + i * width + j)
-                largest = maximum(largest, magnitude(load(block + i * width + j)))
+                total += load(block + i * p.width + j)
+                largest = maximum(largest, magnitude(load(block + i * p.width + j)))
             store(sums + j, load(sums + j) + total)
             reach = maximum(reach, largest)
-    copy(job.sums + left, sums, cols)
-    job.reaches[strip] = largest_lane(reach)
+    copy(job.sums + p.top // PATCH_ROWS * job.values.cols + p.left, sums, p.cols)
+    job.reaches[task] = largest_lane(reach)
     return 0
 
 
-def summarise(values, origin, sums):
+def summarise(values, origin, out):
     cdef Caller caller = Caller()
-    cdef Matrix m = view(values, origin)
-    cdef index strips = ceil_div(m.cols, SUMMARY_STRIP)
-    cdef Summary job = Summary(m, output(sums, m.cols), caller.allocate(strips))
+    cdef Scan job
+    job.values = view(values, origin)
+    cdef index cols = job.values.cols, bands = ceil_div(job.values.rows, PATCH_ROWS), band, j
+    cdef index patches = patch_count(&job.values)
+    cdef double* sums = output(out, cols)
+    job.reaches = caller.allocate(patches + (bands * cols if bands > 1 else 0))
+    job.sums = job.reaches + patches if bands > 1 else sums
     with nogil:
-        parallel_for(summarise_strip, &job, strips, 4.0 * m.rows * m.cols, &caller.worker)
-    return largest_signed(job.reaches, strips, 1)
+        clear(sums, cols)
+        parallel_for(summarise_patch, &job, patches, 4.0 * job.values.rows * cols, &caller.worker)
+        for band in range(bands if bands > 1 else 0):
+            for j in range(cols):
+                sums[j] += job.sums[band * cols + j]
+    return largest_signed(job.reaches, patches, 1)
+
+
+cdef int convert_patch(void* context, index task, Worker* worker) except -1 nogil:
+    cdef Scan* job = <Scan*>context
+    cdef Patch p = patch_of(&job.values, task)
+    cdef index i, j
+    cdef int misfits = 0, whole
+    cdef const double* row
+    cdef uint8_t* pixels
+    for i in range(p.top, p.bottom):
+        if atomic_load(&job.misfits):
+            break
+        row = run_of(&job.values, i, p.left, p.cols, worker.scratch)
+        pixels = job.pixels + i * job.values.cols + p.left
+        for j in range(p.cols):
+            whole = <int>(row[j] if fabs(row[j]) < 256 else 0) & 255
+            pixels[j] = <uint8_t>whole
+            misfits |= whole != row[j]
+        if misfits:
+            atomic_store(&job.misfits, 1)
+    return 0
+
+
+def to_pixels(values, out):
+    cdef Caller caller = Caller()
+    cdef Scan job
+    cdef Matrix m = view(values), target = view(out)
+    if target.kind != UINT8 or out.shape != values.shape or not out.flags.c_contiguous:
+        raise ValueError("expected a contiguous uint8 array of the same shape")
+    job.values, job.pixels = m, <uint8_t*>target.data
+    atomic_store(&job.misfits, 0)
+    with nogil:
+        parallel_for(convert_patch, &job, patch_count(&m), 4.0 * m.rows * m.cols, &caller.worker)
+    return atomic_load(&job.misfits) == 0
 
 
 def all_finite(values):

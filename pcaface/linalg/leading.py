@@ -15,7 +15,8 @@ from pcaface.linalg.eigen import EIGH_MATRICES, semidefinite_eigenpairs
 from pcaface.linalg.products import product
 
 BLOCK = 16  # vectors multiplied at once: enough that reading the matrix is not the bottleneck
-GROWTH = 1.15  # of the space between two tests for convergence
+GROWTH = 1.5  # of the space between two tests for convergence
+LAST_GROWTH = 1.15  # the same, once most of the eigenpairs have converged
 RESIDUAL = 16 * EPS  # of the largest eigenvalue
 INDISTINCT = 1e-12  # eigenvalues closer than this part of the largest may act as one
 
@@ -87,13 +88,17 @@ def _lanczos(matrix: Floats, wanted: Wanted, trace: float) -> tuple[Floats, Floa
         count = _count(values, wanted, trace)
         # Only the last block leaves the space, so each vector's residual comes from that one.
         errors = np.linalg.norm(product(weights[:count, -BLOCK:], residual), axis=1)
-        if len(values) and count < size and errors.max() <= RESIDUAL * values[0]:
+        converged = errors <= RESIDUAL * values.max(initial=0)
+        if len(values) and count < size and converged.all():
             if _may_hide_copies(values, count):
                 return None
             vectors = product(weights[:count], basis[:size])
             _backend.kernels.orient(vectors)
             return values[:count], vectors
-        next_test = int(size * GROWTH)
+        nearly = 2 * np.count_nonzero(converged) > min(count, size)
+        next_test = int(size * (LAST_GROWTH if nearly else GROWTH))
+        if not converged.any() and next_test * GROWTH > _largest_size(n):
+            break  # a flat spectrum
     return None
 
 

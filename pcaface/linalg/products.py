@@ -14,6 +14,8 @@ def product(
     *,
     a_origin: Floats | None = None,
     b_origin: Floats | None = None,
+    start: Array | None = None,
+    start_origin: Floats | None = None,
     out: Floats | None = None,
     sign: int = 0,
     symmetric: bool = False,
@@ -24,13 +26,17 @@ def product(
     ----------
     a, b : 2-D arrays with any strides
     a_origin, b_origin : contiguous float64, shaped as one row or one column of `a` or `b`
-    out : float64 with contiguous rows, overlapping neither input
-    sign : 1 to add the product to `out`, -1 to subtract it, 0 to store it
+    start, start_origin : what `sign` adds to or subtracts from, if not `out`
+    out : float64 with contiguous rows, overlapping neither `a` nor `b`
+    sign : 1 to add the product, -1 to subtract it, 0 to store it
     symmetric : a promise that the result is, which halves the work
     """
     if out is None:
         out = np.empty((a.shape[0], b.shape[1]))
-    _backend.kernels.product(for_kernels(a), for_kernels(b), out, a_origin, b_origin, sign, symmetric)
+    if sign:
+        start = out if start is None else for_kernels(start)
+    a, b = for_kernels(a), for_kernels(b)
+    _backend.kernels.product(a, a_origin, b, b_origin, start, start_origin, out, sign < 0, symmetric)
     return out
 
 

@@ -15,7 +15,7 @@ from pcaface._arrays import EPS, Array, Floats
 from pcaface.linalg import ConvergenceError, product, summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca.basis import Basis, find_spectrum
-from pcaface.pca.samples import Progress, as_pixels, exponent_for, in_range, mean_and_reach, spans
+from pcaface.pca.samples import BLOCK_ENTRIES, Progress, as_pixels, exponent_for, in_range, mean_and_reach, spans
 
 ORTHOGONAL = 1e-13  # a tenth of the promised 1e-12
 PROBES = 8  # components whose overlaps stand for those of all earlier ones
@@ -35,6 +35,8 @@ def fit_by_gram(
     rows: Array, wanted: Wanted, center: bool, progress: Progress | None = None
 ) -> Basis:
     count, width = rows.shape
+    if rows.size <= BLOCK_ENTRIES and (pixels := as_pixels(rows)) is not None:
+        rows = pixels  # convert once for both passes
     gram = gram_matrix(rows, center, progress)
     spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center)
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]

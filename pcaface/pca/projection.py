@@ -23,18 +23,18 @@ def project(rows: Array, mean: Floats, components: Floats, deviations: Floats | 
 
 def rebuild(coefficients: Array, mean: Floats, components: Floats) -> Floats:
     """x = mean + U' c."""
-    rows = np.empty((len(coefficients), len(mean)))
-    rows[:] = mean
-    return product(coefficients, components, out=rows, sign=1)
+    means = np.broadcast_to(mean, (len(coefficients), len(mean)))
+    return product(coefficients, components, start=means, sign=1)
 
 
 def squared_errors(rows: Array, mean: Floats, components: Floats) -> Floats:
     """|x - rebuilt x|^2, from the residual: |x - mean|^2 - |c|^2 cancels when the fit is good."""
-    errors = np.empty((len(rows), 1))
-    for span in spans(len(rows), 8 * len(mean)):
+    errors = np.empty(len(rows))
+    for span in spans(len(rows), 4 * len(mean)):
         coefficients = project(rows[span], mean, components, None)
-        residuals = np.subtract(rows[span], mean, dtype=np.float64, order="C")
-        product(coefficients, components, out=residuals, sign=-1)
-        _backend.kernels.squared_distances(residuals, np.zeros((1, len(mean))), errors[span])
+        residuals = product(
+            coefficients, components, start=rows[span], start_origin=mean[None], sign=-1
+        )
+        _backend.kernels.squared_distances(np.zeros((1, len(mean))), residuals, errors[None, span])
     require_no_overflow(errors, "the squared errors", X=rows)
-    return errors[:, 0]
+    return errors

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from pcaface import _backend
 from pcaface._arrays import Array, Floats, as_numbers, for_kernels
 from pcaface.linalg import summarise
 
 Progress = Callable[[int, int], object]  # called with (done, total)
 
 BLOCK_ENTRIES = 2**24  # 128 MB if a block has to be converted to float64
-CACHED_ENTRIES = 2**15  # several NumPy passes over this many cost one trip to memory
 SAFE_EXPONENT = 100  # within 2^-100 to 2^100, sums of fourth powers stay in range
 
 
@@ -77,13 +77,9 @@ def as_pixels(block: Array) -> Array | None:
     if block.dtype == np.uint8:
         return block
     pixels = np.empty(block.shape, np.uint8)
-    step = max(1, CACHED_ENTRIES // block.shape[1])
-    with np.errstate(invalid="ignore"):
-        for start in range(0, len(block), step):
-            part = slice(start, start + step)
-            pixels[part] = block[part]
-            if not (pixels[part] == block[part]).all():
-                return None
+    for span in spans(len(block), 16 * block.shape[1]):
+        if not _backend.kernels.to_pixels(for_kernels(block[span]), pixels[span]):
+            return None
     return pixels
 
 

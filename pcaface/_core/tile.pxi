@@ -1,0 +1,120 @@
+# The innermost loop of a matrix product: a tile of the output, summed in registers.
+
+cdef enum:
+    TILE_ROWS = 6
+    PANEL = TILE_VECTORS * LANES
+    ROW_TILE_COLS = 2 * LANES
+
+cdef struct Tile:
+    const double* a
+    const double* b
+    const double* start  # or NULL
+    double* out
+    index a_step, b_step, start_step, out_step
+    index rows, cols, depth
+    double sign
+
+
+cdef inline void multiply_tile(
+    const Tile* tile, int height, int vectors, bint of_differences
+) noexcept nogil:
+    cdef vec totals[TILE_ROWS][TILE_VECTORS]
+    cdef vec b[TILE_VECTORS]
+    cdef const double* a[TILE_ROWS]
+    cdef double edge[TILE_ROWS][PANEL]
+    cdef double* out = tile.out
+    cdef const double* start = tile.start
+    cdef vec a_entry, before, sign = splat(tile.sign)
+    cdef index start_step = tile.start_step, out_step = tile.out_step, k, j
+    cdef int i, v
+    for i in range(height):
+        a[i] = tile.a + min(i, tile.rows - 1) * tile.a_step  # spare rows repeat the last
+        for v in range(vectors):
+            totals[i][v] = splat(0)
+
+    for k in range(tile.depth):
+        for v in range(vectors):
+            b[v] = load(tile.b + k * tile.b_step + v * LANES)
+        for i in range(height):
+            a_entry = splat(a[i][k])
+            for v in range(vectors):
+                totals[i][v] = accumulate(totals[i][v], a_entry, b[v], of_differences)
+
+    if tile.rows == height and tile.cols == vectors * LANES:
+        for i in range(height):
+            for v in range(vectors):
+                before = load(start + i * start_step + v * LANES) if start else splat(0)
+                store(out + i * out_step + v * LANES, before + sign * totals[i][v])
+        return
+    for i in range(height):
+        for v in range(vectors):
+            store(&edge[i][v * LANES], sign * totals[i][v])
+    for k in range(tile.rows):
+        for j in range(tile.cols):
+            out[k * out_step + j] = (start[k * start_step + j] if start else 0) + edge[k][j]
+
+
+cdef inline void tile_of_height(const Tile* tile, int height, bint of_differences) noexcept nogil:
+    # Constant sizes let the compiler unroll each variant into registers.
+    if tile.cols <= LANES:
+        multiply_tile(tile, height, 1, of_differences)
+    elif tile.cols <= 2 * LANES or TILE_VECTORS == 2:
+        multiply_tile(tile, height, 2, of_differences)
+    elif tile.cols <= 3 * LANES:
+        multiply_tile(tile, height, TILE_VECTORS - 1, of_differences)
+    else:
+        multiply_tile(tile, height, TILE_VECTORS, of_differences)
+
+
+cdef inline void tile_of_term(const Tile* tile, bint of_differences) noexcept nogil:
+    if tile.rows == 1:
+        tile_of_height(tile, 1, of_differences)
+    elif tile.rows == 2:
+        tile_of_height(tile, 2, of_differences)
+    elif tile.rows <= 4:
+        tile_of_height(tile, 4, of_differences)
+    else:
+        tile_of_height(tile, TILE_ROWS, of_differences)
+
+
+cdef void run_tile(const Tile* tile, bint of_differences) noexcept nogil:
+    if of_differences:
+        tile_of_term(tile, True)
+    else:
+        tile_of_term(tile, False)
+
+
+cdef inline void add_row_tile(const Tile* tile, bint of_differences) noexcept nogil:
+    """Add the sums of `multiply_tile`, to the bit, for one row of a and a b stored by columns.
+
+    Each entry of b is used once, so it is transposed in registers instead of being packed.
+    """
+    cdef vec totals[2]
+    cdef vec square[LANES]
+    cdef const double* columns[ROW_TILE_COLS]
+    cdef double entries[ROW_TILE_COLS]
+    cdef index whole = tile.depth - tile.depth % LANES, k
+    cdef int half, v
+    for v in range(ROW_TILE_COLS):
+        columns[v] = tile.b + min(v, tile.cols - 1) * tile.b_step
+    totals[0] = totals[1] = splat(0)
+    for k from 0 <= k < whole by LANES:
+        for half in range(2):
+            for v in range(LANES):
+                square[v] = load(columns[half * LANES + v] + k)
+            transpose(square)
+            for v in range(LANES):
+                totals[half] = accumulate(
+                    totals[half], splat(tile.a[k + v]), square[v], of_differences
+                )
+    for k in range(whole, tile.depth):
+        for v in range(ROW_TILE_COLS):
+            entries[v] = columns[v][k]
+        for half in range(2):
+            totals[half] = accumulate(
+                totals[half], splat(tile.a[k]), load(entries + half * LANES), of_differences
+            )
+    for half in range(2):
+        store(entries + half * LANES, totals[half])
+    for k in range(tile.cols):
+        tile.out[k] += entries[k]

@@ -1,1 +1,107 @@
-# Separable filters.
+# Separable filters: one primitive, applied twice.
+#
+# It filters down the columns, where neighbouring pixels of a row share a vector, and writes its
+# result transposed. So the second pass filters across the rows and turns the image back.
+
+cdef enum:
+    FILTER_VECTORS = 4  # independent sums, enough to hide the latency of a multiply-add
+    FILTER_STRIP = FILTER_VECTORS * LANES
+    FILTER_MOVE_COST = 16  # reading or writing a pixel, in multiply-adds of a matrix product
+
+cdef struct SparseRows:
+    index count
+    const index* starts
+    const index* sources
+    const double* weights
+
+cdef struct FilterJob:
+    Matrix first_image
+    index image_step  # in bytes
+    SparseRows down, across
+    double* out
+    double* workspace  # for each worker, a strip and then the half-filtered image
+    index strip_size, workspace_size
+
+
+cdef inline void apply_taps(
+    const SparseRows* taps, index i, const double* strip, vec* sums, index step
+) noexcept nogil:
+    """Output row i of a strip, one vector of it to each sums[v * step]."""
+    cdef vec total[FILTER_VECTORS]
+    cdef const double* row
+    cdef index tap
+    cdef int v
+    for v in range(FILTER_VECTORS):
+        total[v] = splat(0)
+    for tap in range(taps.starts[i], taps.starts[i + 1]):
+        row = strip + taps.sources[tap] * FILTER_STRIP
+        for v in range(FILTER_VECTORS):
+            total[v] = multiply_add(splat(taps.weights[tap]), load(row + v * LANES), total[v])
+    for v in range(FILTER_VECTORS):
+        sums[v * step] = total[v]
+
+
+cdef void filter_and_transpose(
+    const Matrix* image, const SparseRows* taps, double* strip, double* out
+) noexcept nogil:
+    """out = (taps @ image)', a strip of columns at a time."""
+    cdef vec squares[FILTER_STRIP]
+    cdef index left, top, width, height, i, j
+    cdef int v
+    for left from 0 <= left < image.cols by FILTER_STRIP:
+        width = min(FILTER_STRIP, image.cols - left)
+        read_block(image, 0, image.rows, left, width, strip, FILTER_STRIP)
+        for top from 0 <= top < taps.count by LANES:
+            height = min(LANES, taps.count - top)
+            for i in range(LANES):  # the last row fills up an incomplete square
+                apply_taps(taps, top + min(i, height - 1), strip, squares + i, LANES)
+            for v in range(FILTER_VECTORS):
+                transpose(squares + v * LANES)
+            for j in range(width):
+                if height == LANES:
+                    store(out + (left + j) * taps.count + top, squares[j])
+                else:
+                    for i in range(height):
+                        out[(left + j) * taps.count + top + i] = lane(squares[j], i)
+
+
+cdef int filter_image(void* context, index n, Worker* worker) except -1 nogil:
+    cdef FilterJob* job = <FilterJob*>context
+    cdef double* strip = job.workspace + worker.number * job.workspace_size
+    cdef double* between = strip + job.strip_size
+    cdef Matrix image = job.first_image
+    cdef Matrix half_done = doubles(between, image.cols, job.down.count, job.down.count)
+    image.data += n * job.image_step
+    # Lanes past a narrow strip's end are computed and dropped. Stray bits there could be slow.
+    memset(strip, 0, job.strip_size * sizeof(double))
+    filter_and_transpose(&image, &job.down, strip, between)
+    filter_and_transpose(
+        &half_done, &job.across, strip, job.out + n * job.down.count * job.across.count
+    )
+    return 0
+
+
+cdef SparseRows sparse_rows(
+    const index[::1] starts, const index[::1] sources, const double[::1] weights
+) noexcept:
+    return SparseRows(starts.shape[0] - 1, &starts[0], &sources[0], &weights[0])
+
+
+def separable_filter(images, down, across, out):
+    cdef Caller caller = Caller()
+    cdef index count = len(images), pixels
+    cdef FilterJob job
+    if count == 0:
+        return
+    job.first_image, job.image_step = view(images[0]), images.strides[0]
+    job.down = sparse_rows(down[0], down[1], down[2])
+    job.across = sparse_rows(across[0], across[1], across[2])
+    job.out = output(out, count * job.down.count * job.across.count)
+    job.strip_size = max(job.first_image.rows, job.first_image.cols) * FILTER_STRIP
+    job.workspace_size = job.strip_size + (job.first_image.cols * job.down.count // PAD + 1) * PAD
+    job.workspace = caller.allocate(min(count, caller.worker.team_size) * job.workspace_size)
+    pixels = job.first_image.rows * job.first_image.cols + job.down.count * job.across.count
+    with nogil:
+        parallel_for(
+            filter_image, &job, count, <double>count * pixels * FILTER_MOVE_COST, &caller.worker
+        )

@@ -1,0 +1,251 @@
+"""The 2-D transform: the one-axis transform down the columns, then across the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pcaface._arrays import as_numbers
+from pcaface.wavelet import axis
+from pcaface.wavelet.banks import FilterBank, Wavelet, filter_bank
+from pcaface.wavelet.separable import apply_filters
+
+Band: TypeAlias = NDArray[Any]
+Details: TypeAlias = tuple[Band, Band, Band]
+Wavelets: TypeAlias = "Wavelet | tuple[Wavelet, Wavelet]"
+Modes: TypeAlias = str | tuple[str, str]
+Pair: TypeAlias = tuple[int, int]
+
+LAST_TWO = (-2, -1)
+MAX_LEVEL = 64  # no array can be halved more often
+
+
+def dwt2(
+    data: ArrayLike, wavelet: Wavelets, mode: Modes = "symmetric", axes: Pair = LAST_TWO
+) -> tuple[Band, Details]:
+    """Split images into a smooth band and three bands of detail, each of about half the size.
+
+    Parameters
+    ----------
+    data : array_like
+        One image or a stack of them.
+    wavelet : str or object with a ``filter_bank``
+        See `wavelist`. A pair gives one for each axis.
+    mode : {"symmetric", "periodization"}
+        Whether the image is reflected or repeated beyond its edges. A pair gives one for each axis.
+    axes : (int, int)
+        The vertical and the horizontal axis.
+
+    Returns
+    -------
+    approximation, (horizontal, vertical, diagonal)
+        float32 for float32 or float16 input, otherwise float64.
+
+    Examples
+    --------
+    >>> smooth, (horizontal, vertical, diagonal) = dwt2([[1, 2], [3, 4]], "haar")
+    >>> smooth.round(), horizontal.round(), vertical.round()
+    (array([[5.]]), array([[-2.]]), array([[-1.]]))
+    """
+    images = _as_band(data, axes)
+    down, across = (
+        axis.analysis((bank.dec_lo, bank.dec_hi), edge, length)
+        for (bank, edge), length in zip(_per_axis(wavelet, mode), images.shape[-2:], strict=True)
+    )
+    bands = _as_result(apply_filters(images, down, across), images)
+    (smooth, vertical), (horizontal, diagonal) = (
+        [np.moveaxis(band, LAST_TWO, axes) for band in np.split(half, 2, axis=-1)]
+        for half in np.split(bands, 2, axis=-2)
+    )
+    return smooth, (horizontal, vertical, diagonal)
+
+
+def idwt2(
+    coeffs: Sequence[Any],
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    axes: Pair = LAST_TWO,
+    *,
+    shape: Pair | None = None,
+) -> Band:
+    """Undo `dwt2`.
+
+    Parameters
+    ----------
+    coeffs : approximation, (horizontal, vertical, diagonal)
+        None stands for a band of zeros.
+    wavelet, mode, axes
+        As given to `dwt2`.
+    shape : (height, width), optional
+        The size of the original. Without it an odd length comes back one sample longer.
+    """
+    if len(coeffs) != 2 or len(coeffs[1]) != 3:
+        raise ValueError("coeffs must be (approximation, (horizontal, vertical, diagonal))")
+    bands = [None if band is None else _as_band(band, axes) for band in (coeffs[0], *coeffs[1])]
+    given = [band for band in bands if band is not None]
+    if len({band.shape for band in given}) != 1:
+        raise ValueError(f"the bands must have one shape; got {[band.shape for band in given]}")
+    smooth, horizontal, vertical, diagonal = (
+        np.zeros_like(given[0]) if band is None else band for band in bands
+    )
+
+    per_axis = _per_axis(wavelet, mode)
+    if shape is None:
+        height, width = (
+            axis.restored_length(size, len(bank.rec_lo), edge)
+            for (bank, edge), size in zip(per_axis, smooth.shape[-2:], strict=True)
+        )
+        shape = (height, width)
+    _check_origin(smooth, shape, per_axis, level=1)
+    down, across = (
+        axis.synthesis((bank.rec_lo, bank.rec_hi), edge, length)
+        for (bank, edge), length in zip(per_axis, shape, strict=True)
+    )
+    quadrants = np.block([[smooth, vertical], [horizontal, diagonal]])
+    images = _as_result(apply_filters(quadrants, down, across), quadrants)
+    return np.moveaxis(images, LAST_TWO, axes)
+
+
+def wavedec2(
+    data: ArrayLike,
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    level: int | None = None,
+    axes: Pair = LAST_TWO,
+) -> list[Any]:
+    """Apply `dwt2` to the smooth band again and again.
+
+    Parameters
+    ----------
+    data, wavelet, mode, axes
+        As for `dwt2`.
+    level : int, optional
+        How many times. By default, for as long as the band stays about as long as the filter.
+
+    Returns
+    -------
+    [approximation, coarsest details, ..., finest details]
+    """
+    images = _as_band(data, axes)
+    per_axis = _per_axis(wavelet, mode)
+    if level is None:
+        level = min(
+            max((length // (len(bank.dec_lo) - 1)).bit_length() - 1, 0)
+            for (bank, _), length in zip(per_axis, images.shape[-2:], strict=True)
+        )
+    check_level(level)
+    smooth = np.array(data) if level == 0 else data
+    levels = []
+    for _ in range(level):
+        smooth, details = dwt2(smooth, wavelet, mode, axes)
+        levels.append(details)
+    return [smooth, *reversed(levels)]
+
+
+def waverec2(
+    coeffs: Sequence[Any],
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    axes: Pair = LAST_TWO,
+    *,
+    shape: Pair | None = None,
+) -> Band:
+    """Undo `wavedec2`. The other parameters are those of `idwt2`."""
+    if not isinstance(coeffs, list | tuple) or not coeffs:
+        raise ValueError("coeffs must be a list: the approximation, then the details of each level")
+    smooth, *levels = coeffs
+    for index, details in enumerate(levels, start=1):
+        # The next level's details tell whether this level had an odd size.
+        size = _size_of(levels[index], axes) if index < len(levels) else shape
+        smooth = idwt2((smooth, details), wavelet, mode, axes, shape=size)
+    return np.asarray(smooth)
+
+
+def approximation(
+    images: ArrayLike, wavelet: Wavelets, level: int = 1, mode: Modes = "symmetric"
+) -> Band:
+    """The smooth (LL) band alone: ``wavedec2(images, wavelet, mode, level)[0]``, in one pass.
+
+    Examples
+    --------
+    >>> approximation(np.ones((400, 112, 92)), "haar", level=3).shape
+    (400, 14, 12)
+    """
+    check_level(level)
+    stack = _as_band(images, LAST_TWO)
+    down, across = (
+        axis.low_pass_analysis(bank.dec_lo, edge, length, level)
+        for (bank, edge), length in zip(_per_axis(wavelet, mode), stack.shape[-2:], strict=True)
+    )
+    return _as_result(apply_filters(stack, down, across), stack)
+
+
+def expand(
+    band: ArrayLike, wavelet: Wavelets, level: int = 1, mode: Modes = "symmetric", *, shape: Pair
+) -> Band:
+    """The images of size `shape` that have this `approximation` and no detail."""
+    check_level(level)
+    smooth = _as_band(band, LAST_TWO)
+    per_axis = _per_axis(wavelet, mode)
+    _check_origin(smooth, shape, per_axis, level)
+    down, across = (
+        axis.low_pass_synthesis(bank.rec_lo, edge, length, level)
+        for (bank, edge), length in zip(per_axis, shape, strict=True)
+    )
+    return _as_result(apply_filters(smooth, down, across), smooth)
+
+
+def check_level(level: object) -> None:
+    """Refuse anything but a possible number of levels."""
+    if not isinstance(level, Integral) or not 0 <= int(level) <= MAX_LEVEL:
+        raise ValueError(f"level must be an integer from 0 to {MAX_LEVEL}; got {level!r}")
+
+
+def _per_axis(wavelet: Any, mode: Any) -> list[tuple[FilterBank, str]]:
+    """The filter bank and the boundary mode of the vertical axis, then of the horizontal one."""
+    wavelets, modes = (
+        value if isinstance(value, tuple | list) and len(value) == 2 else (value, value)
+        for value in (wavelet, mode)
+    )
+    if any(edge not in axis.MODES for edge in modes):
+        raise ValueError(f"mode must be one of {axis.MODES}; got {mode!r}")
+    return list(zip(map(filter_bank, wavelets), modes, strict=True))
+
+
+def _as_band(data: ArrayLike, axes: Pair) -> Band:
+    """A real array with the two axes to transform last."""
+    array = as_numbers(data, "the image")
+    if array.ndim < 2 or len(axes) != 2:
+        raise ValueError(f"need two axes of an image or a stack; got {axes} of shape {array.shape}")
+    array = np.moveaxis(array, axes, LAST_TWO)
+    if 0 in array.shape[-2:]:
+        raise ValueError(f"the images are empty: their size is {array.shape[-2:]}")
+    return array
+
+
+def _as_result(result: NDArray[np.float64], source: Band) -> Band:
+    is_single = source.dtype.kind == "f" and source.itemsize <= 4
+    return result.astype(np.float32) if is_single else result
+
+
+def _size_of(details: Sequence[Any], axes: Pair) -> Pair | None:
+    sizes = (_as_band(band, axes).shape for band in details if band is not None)
+    return next(((size[-2], size[-1]) for size in sizes), None)
+
+
+def _check_origin(
+    band: Band, shape: Pair, per_axis: list[tuple[FilterBank, str]], level: int
+) -> None:
+    """Refuse a `shape` that cannot have given this band."""
+    if len(shape) != 2 or min(shape) < 1 or any(
+        axis.band_lengths(length, len(bank.rec_lo), edge, level)[-1] != size
+        for (bank, edge), length, size in zip(per_axis, shape, band.shape[-2:], strict=True)
+    ):  # fmt: skip
+        raise ValueError(
+            f"a band of size {band.shape[-2:]} cannot come from an image of size {tuple(shape)} "
+            "with this wavelet, mode and level"
+        )

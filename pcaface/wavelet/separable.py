@@ -61,7 +61,7 @@ class AxisFilter(NamedTuple):
 def reflected(positions: NDArray[Any], length: int) -> NDArray[np.intp]:
     """Fold positions into range(length), as if the signal went on ``... b a | a b c | c b ...``."""
     phase = positions % (2 * length)
-    return np.minimum(phase, 2 * length - 1 - phase).astype(np.intp)
+    return np.asarray(np.minimum(phase, 2 * length - 1 - phase), np.intp)
 
 
 def apply_filters(

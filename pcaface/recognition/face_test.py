@@ -1,0 +1,90 @@
+"""Is this picture like the training crops at all? One test serves every recogniser.
+
+The distance from face space in plain pixels is a poor test: a blank wall lies close to any such
+space. This one measures it in a sketch of the picture, which a wall or noise cannot imitate.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pcaface._archive import Archive, State
+from pcaface._arrays import Array, Floats
+from pcaface.recognition import features
+from pcaface.recognition.labels import Indices
+from pcaface.recognition.pixels import Shape
+from pcaface.recognition.thresholds import face_threshold
+from pcaface.recognition.whitening import Whitening
+
+SKETCH_SIDE = 32
+SKETCH_CELLS = 8
+SHADING_WEIGHT = 0.4  # shading varies more among faces than edges do; this evens the two out
+BLANK_ROUGHNESS = 4.0  # faces are near 0.5 and noise near 1: put a blank picture far beyond both
+RIDGE = 0.03  # about the squared distance between the sketches of two pictures of one face
+UPRIGHT_SAMPLE = 8  # images of a batch that are checked for being transposed
+CLEARLY_NEARER = 0.7
+
+
+class FaceTest(NamedTuple):
+    """The whitening of the training sketches, and the distances of faces that it has not seen."""
+
+    whitening: Whitening
+    unseen: Floats
+
+    @classmethod
+    def learn(cls, images: Array, people: Indices) -> FaceTest:
+        sketches = sketch(images)
+        sketches[sketches[:, -1] == BLANK_ROUGHNESS] = 0  # a blank in training is still no face
+        whitening = Whitening.learn(sketches, RIDGE)
+        groups = people if people.any() else np.arange(len(people))  # one person: image by image
+        _, unseen = whitening.leave_out(sketches, sketches, groups, RIDGE)
+        return cls(whitening, unseen[unseen > 0] if len(images) > 1 else np.empty(0))
+
+    @classmethod
+    def restore(cls, archive: Archive, shape: Shape) -> FaceTest:
+        grid = features.working_shape(features.working_shape(shape, SKETCH_SIDE), SKETCH_CELLS)
+        width = (features.DIRECTIONS + 1) * grid[0] * grid[1] + 1
+        return cls(Whitening.restore(archive, width), archive.array("unseen", np.float64, (None,)))
+
+    def state(self) -> State:
+        return {**self.whitening._asdict(), "unseen": self.unseen}
+
+    def distances(self, images: Array) -> Floats:
+        """What is left of each sketch once the ways in which faces vary are shrunk away."""
+        return features.lengths(self.whitening.apply(sketch(images)))
+
+    def require_upright(self, images: Array) -> None:
+        """Refuse square images that are faces only when transposed: no shape betrays them."""
+        if images.shape[1] != images.shape[2] or not len(images):
+            return
+        limit = face_threshold(self.unseen)
+        sample = images[:: math.ceil(len(images) / UPRIGHT_SAMPLE)]
+        as_given = self.distances(sample)
+        if np.median(as_given) > limit:
+            turned = self.distances(sample.transpose(0, 2, 1))
+            if np.mean((turned <= limit) & (turned < CLEARLY_NEARER * as_given)) > 1 / 2:
+                raise ValueError("the images look transposed: swap their rows and columns")
+
+    def having_seen(self, faces: Array) -> FaceTest:
+        """The same test, with more examples of how far away a true face can be."""
+        distances = self.distances(faces)
+        not_blank = distances < BLANK_ROUGHNESS / 2
+        return self._replace(unseen=np.concatenate([self.unseen, distances[not_blank]]))
+
+
+def sketch(images: Array) -> Floats:
+    """Each image's edges and shading on a coarse grid, and last its roughness."""
+
+    def describe(logs: Floats) -> Floats:
+        edges = features.unit_rows(features.edge_maps(logs, SKETCH_CELLS, saturate=False))
+        variation = logs - logs.mean(axis=(1, 2), keepdims=True)
+        shading = features.unit_rows(features.pool(variation, SKETCH_CELLS))
+        steps = sum(np.square(np.diff(logs, axis=axis)).sum(axis=(1, 2)) for axis in (1, 2))
+        spread = 4 * np.square(variation).sum(axis=(1, 2))  # what `steps` comes to for white noise
+        ratio = np.divide(steps, spread, np.full(len(logs), BLANK_ROUGHNESS**2), where=spread > 0)
+        return np.column_stack([edges, SHADING_WEIGHT * shading, np.sqrt(ratio)])
+
+    return features.measure(images, SKETCH_SIDE, describe)

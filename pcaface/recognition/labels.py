@@ -1,0 +1,71 @@
+"""Labels are the user's strings and integers. Inside, people are numbered from 0."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcaface._arrays import Array
+
+Label: TypeAlias = str | int
+Labels: TypeAlias = "Label | Iterable[Label] | Array"
+Indices: TypeAlias = NDArray[np.intp]
+
+
+def as_label(value: object) -> Label:
+    if isinstance(value, str):
+        return str.__str__(value)  # a plain str, also from NumPy's subclass or an enum
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    raise TypeError(f"a label must be a string or an integer, not {value!r}")
+
+
+def as_labels(labels: Any, count: int) -> list[Label]:
+    """One label for each of `count` images. A single label stands for all of them."""
+    if isinstance(labels, np.ndarray):
+        labels = (labels[:, 0] if labels.shape[1:] == (1,) else labels).tolist()
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+        return [as_label(labels)] * count
+    checked = [as_label(label) for label in labels]
+    if len(checked) != count:
+        raise ValueError(f"there are {count} images but {len(checked)} labels")
+    return checked
+
+
+def number_people(
+    labels: Sequence[Label], known: Sequence[Label] = ()
+) -> tuple[tuple[Label, ...], Indices]:
+    """The distinct labels in order of appearance after `known`, and each label's place in them."""
+    numbers = {label: number for number, label in enumerate(known)}
+    people = [numbers.setdefault(label, len(numbers)) for label in labels]
+    return tuple(numbers), np.array(people, np.intp)
+
+
+def label_array(labels: Sequence[Label]) -> Array:
+    """Strings or integers where NumPy can hold all of them unchanged, otherwise objects."""
+    if len(set(map(type, labels))) == 1 and (array := np.array(labels)).tolist() == list(labels):
+        return array if array.dtype.kind in "iU" else np.array(labels, object)
+    return np.array(labels, object)
+
+
+def rows_by_person(people: Indices) -> list[Indices]:
+    """The rows of each person who has any, in order."""
+    order = np.argsort(people, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(people[order])) + 1) if len(people) else []
+
+
+def rank_within_person(people: Indices) -> Indices:
+    """For each row, how many earlier rows show the same person."""
+    order = np.argsort(people, kind="stable")
+    ranks = np.empty_like(people)
+    ranks[order] = np.arange(len(people)) - np.searchsorted(people[order], people[order])
+    return ranks
+
+
+def person_means(rows: Array, people: Indices) -> NDArray[np.float64]:
+    """The mean row of each person who has any, in order."""
+    return np.array([rows[own].mean(axis=0, dtype=np.float64) for own in rows_by_person(people)])

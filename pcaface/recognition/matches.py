@@ -1,0 +1,71 @@
+"""The three-way verdict on each probe, with the evidence for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import index
+from typing import NamedTuple
+
+from pcaface._arrays import Array, Floats
+from pcaface.recognition.labels import Indices, Label
+from pcaface.recognition.thresholds import Source
+
+KNOWN, UNKNOWN, NOT_FACE = "known", "unknown", "not_face"
+
+
+class Match(NamedTuple):
+    """One probe's row of `Matches`, in plain Python values."""
+
+    status: str
+    label: Label | None
+    distance: float
+    face_distance: float
+    candidates: list[Label]
+    candidate_distances: list[float]
+    candidate_indices: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """What `identify` found, as arrays with a row for each probe. Indexing gives one `Match`.
+
+    Attributes
+    ----------
+    status : (n,) strings
+        "known", "unknown" or "not_face".
+    label : (n,) objects
+        The person's label if known, otherwise None.
+    distance : (n,) floats
+        To the nearest enrolled image.
+    face_distance : (n,) floats
+        How unlike the training crops the probe is.
+    candidates : (n, top) labels
+        The nearest people, nearest first, whatever the status.
+    candidate_distances, candidate_indices : (n, top)
+        The distance to each candidate's nearest image, and its place in the model's `labels_`.
+    threshold, face_threshold : float
+        The limits that `distance` and `face_distance` were held to.
+    calibration : str
+        What set `threshold`: "held_out_people", "same_person", "strangers" or "manual".
+    """
+
+    status: Array
+    label: Array
+    distance: Floats
+    face_distance: Floats
+    candidates: Array
+    candidate_distances: Floats
+    candidate_indices: Indices
+    threshold: float
+    face_threshold: float
+    calibration: Source
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    def __getitem__(self, probe: int) -> Match:
+        return Match(*(getattr(self, name)[[index(probe)]].tolist()[0] for name in Match._fields))
+
+    def __iter__(self) -> Iterator[Match]:
+        return (self[probe] for probe in range(len(self)))

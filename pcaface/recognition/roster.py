@@ -1,0 +1,140 @@
+"""Who is enrolled, and how far a probe is from each of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pcaface._archive import Archive, State
+from pcaface._arrays import Array, Floats
+from pcaface.recognition.labels import Indices, Label, label_array, number_people, person_means
+from pcaface.recognition.pixels import batches
+from pcaface.recognition.space import Space
+
+DISTANCES_AT_ONCE = 2**21  # 16 MB
+
+
+class Rows:
+    """Rows that never change, yet are appended to without copying them all each time.
+
+    Successive versions share one buffer with room to spare, and each sees only its own length.
+    """
+
+    def __init__(self, array: Array) -> None:
+        self.array = self._buffer = array
+        self._claims: dict[int, object] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.array,)
+
+    def appended(self, more: Array) -> Rows:
+        start, end = len(self.array), len(self.array) + len(more)
+        longer = Rows(self._buffer)
+        # Only the first version to grow from this one may use the room after it.
+        if end <= len(self._buffer) and self._claims.setdefault(start, claim := object()) is claim:
+            longer._claims = self._claims
+        else:
+            longer._buffer = np.empty((end + start // 2, more.shape[1]), self.array.dtype)
+            longer._buffer[:start] = self.array
+        longer._buffer[start:end] = more
+        longer.array = longer._buffer[:end]
+        return longer
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Image i has the vector `vectors[i]` and shows the person called `labels[people[i]]`."""
+
+    space: Space
+    labels: tuple[Label, ...]
+    people: Indices
+    rows: Rows
+    centres: Array | None  # one for each person, if the space uses them
+
+    @classmethod
+    def of(cls, space: Space, vectors: Array, labels: Sequence[Label]) -> Roster:
+        nothing = np.empty((0, space.width), space.dtype)
+        centres = nothing if space.centre_weight else None
+        return cls(space, (), np.empty(0, np.intp), Rows(nothing), centres).adding(vectors, labels)
+
+    @classmethod
+    def restore(cls, archive: Archive, space: Space) -> Roster:
+        vectors = archive.array("vectors", space.dtype, (None, space.width))
+        return cls.of(space, vectors, archive.labels("labels", len(vectors)))
+
+    def state(self) -> State:
+        return {"vectors": self.vectors, "labels": [self.labels[i] for i in self.people]}
+
+    @property
+    def vectors(self) -> Array:
+        return self.rows.array
+
+    @cached_property
+    def label_array(self) -> Array:
+        return label_array(self.labels)
+
+    def adding(self, vectors: Array, labels: Sequence[Label]) -> Roster:
+        names, added = number_people(labels, self.labels)
+        people, rows = np.concatenate([self.people, added]), self.rows.appended(vectors)
+        centres = self.centres
+        if centres is not None and len(added):
+            affected = np.flatnonzero(np.isin(people, added))
+            fresh = self.space.centres(person_means(rows.array[affected], people[affected]))
+            centres = np.concatenate([centres, fresh[: len(names) - len(centres)]])
+            centres[np.unique(added)] = fresh
+        return Roster(self.space, names, people, rows, centres)
+
+    def only(self, persons: Indices) -> Roster:
+        """A copy with just these people, who come in rising order and are numbered afresh."""
+        kept = np.isin(self.people, persons)
+        return Roster(
+            self.space,
+            tuple(self.labels[person] for person in persons),
+            np.searchsorted(persons, self.people[kept]),
+            Rows(self.vectors[kept]),
+            None if self.centres is None else self.centres[persons],
+        )
+
+    def distances(self, probes: Array) -> Iterator[tuple[slice, Floats]]:
+        """The distance from each probe to each enrolled image, a batch of probes at a time."""
+        for part in batches(len(probes), len(self.people), DISTANCES_AT_ONCE):
+            distances = self.space.distances(probes[part], self.vectors)
+            if self.centres is not None:
+                to_centres = self.space.distances(probes[part], self.centres)
+                distances *= 1 - self.space.centre_weight
+                distances += (self.space.centre_weight * to_centres)[:, self.people]
+            yield part, distances
+
+    def candidates(self, probes: Array, count: int) -> tuple[Floats, Indices]:
+        """For the `count` nearest people, the distance and the index of their nearest image."""
+        if not self.labels:
+            raise ValueError("nobody is enrolled any more: call enroll or fit")
+        count = min(count, len(self.labels))
+        best, images = np.empty((len(probes), count)), np.empty((len(probes), count), np.intp)
+        for part, distances in self.distances(probes):
+            for rank in range(count):
+                if rank:
+                    distances[self.people == self.people[images[part, rank - 1], None]] = np.inf
+                images[part, rank] = distances.argmin(axis=1)
+                best[part, rank] = distances.min(axis=1)
+        return best, images
+
+    def person_distances(self, probes: Array) -> Floats:
+        """The distance from each probe to the nearest image of each person."""
+        order = np.argsort(self.people, kind="stable")
+        starts = np.searchsorted(self.people[order], np.arange(len(self.labels)))
+        parts = [np.minimum.reduceat(d[:, order], starts, 1) for _, d in self.distances(probes)]
+        return np.concatenate(parts)
+
+    def nearest_other(self, probes: Array, owners: Indices) -> Floats:
+        """The distance from each probe to the nearest person but its owner; infinite if none."""
+        nearest = np.full(len(probes), np.inf)
+        if len(probes) and self.labels:
+            for part, distances in self.distances(probes):
+                distances[self.people == owners[part, None]] = np.inf
+                nearest[part] = distances.min(axis=1)
+        return nearest

@@ -1,0 +1,211 @@
+"""`FaceRecognizer`: a coarse band for pose and expression, and a fine band for lighting.
+
+No single description serves both, and training images taken under one light cannot tell which
+will be needed. So each band has a subspace of its own, and the surer of the two decides.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pcaface._archive import Archive, State
+from pcaface._arrays import Array, Floats
+from pcaface.linalg import product
+from pcaface.recognition import features as measures
+from pcaface.recognition.features import unit_rows
+from pcaface.recognition.knowledge import Knowledge
+from pcaface.recognition.labels import Indices, person_means
+from pcaface.recognition.pixels import Shape
+from pcaface.recognition.recognizer import Recognizer
+from pcaface.recognition.rehearsal import same_person_distances
+from pcaface.recognition.space import Rehearsal, Space
+from pcaface.recognition.whitening import Whitening
+
+WORKING_SIDE = 56
+CELLS = 12
+SMALLEST_SIDE = 8
+
+
+class Band(NamedTuple):
+    """How one band is whitened and weighed."""
+
+    name: str
+    ridge: float  # variation with less scatter than this is not worth shrinking
+    between: float  # the weight of the scatter between people, beside 1 for that within a person
+    weight: float  # of its cosine
+
+
+# Unrelated vectors of d numbers have cosines of about 1 / sqrt(d). The coarse band has a fifth as
+# many as the fine one, so its cosine is weighed by about sqrt(1/5) to make the two equally telling.
+BANDS = (Band("coarse", 0.008, 0.1, 0.45), Band("fine", 0.5, 0.3, 1.0))
+
+
+class TwoBands(NamedTuple):
+    """The front end: both bands side by side, each of unit length."""
+
+    shape: Shape
+
+    @property
+    def columns(self) -> tuple[slice, slice]:
+        working = measures.working_shape(self.shape, WORKING_SIDE)
+        rows, cells = measures.working_shape(working, CELLS)
+        coarse = measures.DIRECTIONS * rows * ((cells + 1) // 2)
+        return slice(0, coarse), slice(coarse, coarse + math.prod(working))
+
+    def features(self, images: Array) -> Array:
+        def describe(logs: Floats) -> Array:
+            # A face is nearly symmetric, so what differs between its halves is pose and light.
+            # Adding the mirror image cancels that, and makes the right half a copy of the left.
+            edges = measures.edge_maps(logs, CELLS, saturate=True)
+            folded = (edges + measures.mirrored(edges))[..., : (edges.shape[-1] + 1) // 2]
+            bands = [unit_rows(folded), unit_rows(measures.texture(logs))]
+            return np.concatenate(bands, axis=1, dtype=np.float32)
+
+        return measures.measure(images, WORKING_SIDE, describe)
+
+    def state(self) -> State:
+        return {}
+
+
+@dataclass(frozen=True)
+class TwoBandSpace(Space):
+    """Each band whitened and scaled to unit length, so that inner products are cosines."""
+
+    dtype = np.float32  # these vectors are long, and pixels have far fewer digits than this
+    centre_weight = 0.4  # the centre averages out noise; the single image keeps a rare pose
+
+    columns: tuple[slice, slice]
+    whitenings: tuple[Whitening, ...]
+
+    @classmethod
+    def learn(cls, columns: tuple[slice, slice], features: Array, people: Indices) -> TwoBandSpace:
+        whitenings = (
+            Whitening.learn(_nuisance(features[:, part], people, band), band.ridge)
+            for band, part in zip(BANDS, columns, strict=True)
+        )
+        return cls(columns, tuple(whitenings))
+
+    @property
+    def width(self) -> int:
+        return self.columns[-1].stop  # type: ignore[no-any-return]
+
+    def embed(self, features: Array) -> Array:
+        vectors = np.empty(features.shape, self.dtype)
+        for whitening, part in zip(self.whitenings, self.columns, strict=True):
+            vectors[:, part] = unit_rows(whitening.apply(features[:, part]))
+        return vectors
+
+    def as_strangers(self, features: Array, people: Indices, rows: Indices) -> Array:
+        """The vectors that these rows would have if their person had not been in training."""
+        needed = np.flatnonzero(np.isin(people, people[rows]))
+        vectors = np.empty((len(needed), self.width), self.dtype)
+        for band, whitening, part in zip(BANDS, self.whitenings, self.columns, strict=True):
+            own = features[needed, part]
+            nuisance = _nuisance(own, people[needed], band)
+            starred, lengths = whitening.leave_out(own, nuisance, people[needed], band.ridge)
+            vectors[:, part] = starred / np.where(lengths > 0, lengths, 1)[:, None]
+        return vectors[np.searchsorted(needed, rows)]
+
+    def centres(self, means: Floats) -> Array:
+        bands = [unit_rows(means[:, part]) for part in self.columns]
+        return np.concatenate(bands, axis=1, dtype=self.dtype)
+
+    def distances(self, probes: Array, vectors: Array) -> Floats:
+        coarse, fine = (
+            band.weight * product(probes[:, part], vectors[:, part].T)
+            for band, part in zip(BANDS, self.columns, strict=True)
+        )
+        return np.asarray(np.maximum(1 - np.maximum(coarse, fine), 0))
+
+    def state(self) -> State:
+        return {band.name: w._asdict() for band, w in zip(BANDS, self.whitenings, strict=True)}
+
+
+def _nuisance(features: Array, people: Indices, band: Band) -> Floats:
+    """Rows whose scatter is that within people, plus `band.between` times that of their means.
+
+    The means are not centred. What all faces share is then their strongest direction, and is
+    shrunk like any other, with no mean face that a few people would estimate badly.
+    """
+    means = (1 - math.sqrt(band.between)) * person_means(features, people)
+    rows = means[np.unique(people, return_inverse=True)[1]]
+    return np.asarray(np.subtract(features, rows, out=rows))
+
+
+class FaceRecognizer(Recognizer[TwoBandSpace]):
+    """The recogniser to use: robust to lighting, expression and moderate pose, with no tuning.
+
+    Parameters
+    ----------
+    false_accept_rate : float
+        The share of strangers that `identify` may name.
+    threshold, face_threshold : float, optional
+        Limits on `distance` and `face_distance`, to use instead of the calibrated ones.
+    image_shape : (height, width), optional
+        Needed only to fit on flattened rows.
+
+    Examples
+    --------
+    >>> from pcaface.synthetic import make_faces
+    >>> faces = make_faces()
+    >>> model = FaceRecognizer().fit(faces.images[1:], faces.labels[1:])
+    >>> match = model.identify(faces.images[0])[0]
+    >>> match.status, match.label
+    ('known', 'person01')
+    """
+
+    _depends_on_scale = False
+
+    def __init__(
+        self,
+        *,
+        false_accept_rate: float = 0.01,
+        threshold: float | None = None,
+        face_threshold: float | None = None,
+        image_shape: Shape | None = None,
+    ) -> None:
+        self.false_accept_rate = false_accept_rate
+        self.threshold = threshold
+        self.face_threshold = face_threshold
+        self.image_shape = image_shape
+
+    def _front_end(self, shape: Shape) -> TwoBands:
+        if min(shape) < SMALLEST_SIDE:
+            raise ValueError(
+                f"FaceRecognizer needs images of at least {SMALLEST_SIDE} pixels a side, "
+                f"not {shape}. If these are flattened rows, give image_shape=(height, width)"
+            )
+        return TwoBands(shape)
+
+    def _learn(self, front_end: TwoBands, features: Array, people: Indices) -> TwoBandSpace:
+        return TwoBandSpace.learn(front_end.columns, features, people)
+
+    def _rehearse(
+        self, space: TwoBandSpace, features: Array, vectors: Array, people: Indices, rows: Indices
+    ) -> Rehearsal:
+        def learn(kept: Array, their_people: Indices) -> TwoBandSpace | None:
+            return TwoBandSpace.learn(space.columns, kept, their_people) if kept.any() else None
+
+        same_person = same_person_distances(learn, features, people)
+        return Rehearsal(rows, space.as_strangers(features, people, rows), same_person)
+
+    def _test_faces(
+        self, known: Knowledge, stack: Array, nearest: Floats, threshold: float, limit: float
+    ) -> tuple[Floats, Array]:
+        distances, is_face = super()._test_faces(known, stack, nearest, threshold, limit)
+        # The fine band knows a face under light that makes it unlike every training crop.
+        if self.threshold is None and self.face_threshold is None:
+            is_face |= nearest <= threshold
+        return distances, is_face
+
+    def _restore_method(self, archive: Archive, shape: Shape) -> tuple[TwoBands, TwoBandSpace]:
+        front_end = self._front_end(shape)
+        whitenings = (
+            Whitening.restore(archive.section(f"space/{band.name}"), part.stop - part.start)
+            for band, part in zip(BANDS, front_end.columns, strict=True)
+        )
+        return front_end, TwoBandSpace(front_end.columns, tuple(whitenings))

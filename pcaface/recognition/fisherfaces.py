@@ -33,7 +33,7 @@ class Fisherfaces(LinearRecognizer):
         for all. There is at most one fewer than there are people.
     regularization : float
         The ridge, as a multiple of the mean squared distance of an image from the mean face.
-    metric : {"cosine", "euclidean", "whitened_cosine"}
+    metric : {"euclidean", "cosine", "whitened_cosine"}
     wavelet, level, false_accept_rate, image_shape
         As for `Eigenfaces`.
     threshold, face_threshold : float, optional
@@ -47,7 +47,7 @@ class Fisherfaces(LinearRecognizer):
         regularization: float = 0.3,
         wavelet: Wavelet | None = None,
         level: int = 1,
-        metric: str = "cosine",
+        metric: str = "euclidean",
         false_accept_rate: float = 0.01,
         threshold: float | None = None,
         face_threshold: float | None = None,

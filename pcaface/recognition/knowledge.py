@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +35,7 @@ class Knowledge:
     roster: Roster
     strangers: Strangers
     same_person: Floats
+    n_unlearnt: int = 0  # images enrolled since the subspace was learnt
 
     @classmethod
     def restore(
@@ -42,6 +44,8 @@ class Knowledge:
         roster = Roster.restore(archive.section("roster"), space)
         same_person = archive.array("same_person", np.float64, (None,))
         archive.check((same_person >= 0).all(), "a distance is negative")
+        n_unlearnt = archive.scalar("n_unlearnt", int)
+        archive.check(n_unlearnt >= 0, "n_unlearnt is negative")
         return cls(
             shape,
             PixelRange.restore(archive.section("pixel_range")) if scaled else None,
@@ -50,6 +54,7 @@ class Knowledge:
             roster,
             Strangers.restore(archive.section("strangers"), roster),
             same_person,
+            n_unlearnt,
         )
 
     def state(self) -> State:
@@ -62,6 +67,7 @@ class Knowledge:
             "roster": self.roster.state(),
             "strangers": self.strangers.state(),
             "same_person": self.same_person,
+            "n_unlearnt": self.n_unlearnt,
         }
 
     def checked(self, images: ArrayLike) -> Array:
@@ -80,16 +86,21 @@ class Knowledge:
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def threshold(self, rate: float) -> tuple[float | None, thresholds.Source, Floats]:
-        """The recognition threshold, its source, and the strangers' distances behind it."""
+    @cached_property
+    def evidence(self) -> thresholds.Evidence:
+        """The samples of distances that the recognition threshold is set from."""
         _, owners, distances = self.strangers
         measured = np.isfinite(distances)
         is_held_out = measured & (owners != SUPPLIED)
-        held_out, supplied = distances[is_held_out], distances[measured & ~is_held_out]
-        value, source = thresholds.recognition_threshold(
-            rate, held_out, len(np.unique(owners[is_held_out])), supplied, self.same_person
+        n_people = len(np.unique(owners[is_held_out]))
+        by_chance = np.empty(0)
+        if self.roster.labels and n_people < thresholds.ENOUGH_PEOPLE:
+            points = self.roster.space.random_points(self.roster.vectors)
+            by_chance = Strangers.supplied(points, self.roster).distances
+        supplied = distances[measured & ~is_held_out]
+        return thresholds.Evidence(
+            supplied, distances[is_held_out], n_people, self.same_person, by_chance
         )
-        return value, source, supplied if source == "strangers" else held_out
 
     def enrolling(self, stack: Array, labels: Sequence[Label]) -> Knowledge:
         """No subspace has seen these images, so they are also honest samples for calibration."""
@@ -108,6 +119,7 @@ class Knowledge:
             roster=roster,
             strangers=strangers.joined(Strangers.of(vectors[rows], people[rows], roster)),
             same_person=same_person,
+            n_unlearnt=self.n_unlearnt + len(stack),
         )
 
     def removing(self, label: Label) -> Knowledge:
@@ -124,7 +136,7 @@ class Knowledge:
                 f"calibrate needs at least {thresholds.FEWEST_STRANGERS} faces of people who are "
                 f"not enrolled, and got {len(stack)}; 100 or more, of many people, are best"
             )
-        supplied = Strangers.of(self.embed(stack), np.full(len(stack), SUPPLIED), self.roster)
+        supplied = Strangers.supplied(self.embed(stack), self.roster)
         return replace(self, strangers=self.strangers.without(SUPPLIED).joined(supplied))
 
 

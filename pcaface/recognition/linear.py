@@ -29,6 +29,7 @@ from pcaface.wavelet.banks import FilterBank, Wavelet
 from pcaface.wavelet.transform import check_level
 
 METRICS = ("euclidean", "cosine", "whitened_cosine")
+RANDOM_POINTS = 500
 WORTH_COMPRESSING = 4  # with this many pixels for each image, folds run faster in the images' span
 
 
@@ -111,6 +112,12 @@ class LinearSpace(Space):
 
     def embed(self, features: Array) -> Floats:
         return project(features, self.mean, self.axes[self.skip :], None)
+
+    def random_points(self, vectors: Array) -> Floats:
+        """Points spread like the enrolled vectors. A few people span so little that many are near."""
+        weights = np.random.default_rng(0).standard_normal((RANDOM_POINTS, len(vectors)))
+        origin = vectors.mean(axis=0, keepdims=True)
+        return np.asarray(origin + product(weights, vectors, b_origin=origin) / len(vectors) ** 0.5)
 
     def distances(self, probes: Array, vectors: Array) -> Floats:
         if self.metric == "euclidean":

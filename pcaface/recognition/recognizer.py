@@ -77,24 +77,12 @@ class Recognizer(Estimator, Generic[Learnt]):
         stack = as_training_stack(images, labels, self.image_shape)
         shape = (stack.shape[1], stack.shape[2])
         labels = as_labels(labels, len(stack))
-        _, people = number_people(labels)
-
         front_end = self._front_end(shape)
-        features = front_end.features(stack)
-        space = self._learn(front_end, features, people)
-        vectors = space.embed(features)
-        roster = Roster.of(space, vectors, labels)
-        rehearsal = self._rehearse(
-            space, features, vectors, people, sample_rows(people, people[:0])
-        )
+        roster, strangers, same_person = self._study(front_end, front_end.features(stack), labels)
+        pixel_range = PixelRange.of(stack) if self._depends_on_scale else None
+        face_test = FaceTest.learn(stack, roster.people)
         knowledge = Knowledge(
-            shape,
-            PixelRange.of(stack) if self._depends_on_scale else None,
-            front_end,
-            FaceTest.learn(stack, people),
-            roster,
-            Strangers.of(rehearsal.strangers, people[rehearsal.rows], roster),
-            rehearsal.same_person,
+            shape, pixel_range, front_end, face_test, roster, strangers, same_person
         )
         with _swap_lock:
             self._knowledge = knowledge
@@ -103,11 +91,14 @@ class Recognizer(Estimator, Generic[Learnt]):
     def enroll(self: Self, images: ArrayLike, labels: Labels) -> Self:
         """Add images of new or known people. One label may stand for all the images.
 
-        The subspace stays as it is, and the thresholds follow the larger gallery.
+        The thresholds follow the larger gallery. Eigenfaces and Fisherfaces keep their subspace,
+        while FaceRecognizer learns its own anew as the gallery grows.
         """
         stack = self._known.checked(images)
         labels = as_labels(labels, len(stack))
-        return self._update(lambda known: known.enrolling(stack, labels)) if labels else self
+        if not labels:
+            return self
+        return self._update(lambda known: self._enrolling(known, stack, labels))
 
     def remove(self: Self, label: Label) -> Self:
         """Delete a person's label and vectors.
@@ -138,9 +129,9 @@ class Recognizer(Estimator, Generic[Learnt]):
         source, threshold, face_threshold, *_ = self._calibration(known)
         if threshold is None:
             raise NotCalibratedError(
-                "there is nothing to set the threshold from, so strangers would be named. Enroll a "
-                f"second image of someone or {thresholds.ENOUGH_PEOPLE} people in all, or call "
-                "calibrate(strangers) with faces of other people, or set threshold by hand. "
+                "these images set no threshold that keeps strangers out. Supply more people "
+                f"({thresholds.ENOUGH_PEOPLE} are enough) or several different images of each, or "
+                "call calibrate(strangers) with faces of other people, or set threshold by hand. "
                 "predict gives the nearest person without a threshold"
             )
         nearest = distances[:, 0].copy()
@@ -205,6 +196,20 @@ class Recognizer(Estimator, Generic[Learnt]):
         """The face threshold in use."""
         return self.calibration_.face_threshold
 
+    def _study(
+        self, front_end: FrontEnd, features: Array, labels: list[Label]
+    ) -> tuple[Roster, Strangers, Floats]:
+        """Learn the subspace, enrol the features in it, and gather what calibration needs."""
+        _, people = number_people(labels)
+        space = self._learn(front_end, features, people)
+        roster = Roster.of(space, space.embed(features), labels)
+        wanted = sample_rows(people, owners=people[:0])
+        rows, vectors, same_person = self._rehearse(space, features, roster.vectors, people, wanted)
+        return roster, Strangers.of(vectors, people[rows], roster), same_person
+
+    def _enrolling(self, known: Knowledge, stack: Array, labels: list[Label]) -> Knowledge:
+        return known.enrolling(stack, labels)
+
     def _test_faces(
         self, known: Knowledge, stack: Array, nearest: Floats, threshold: float, limit: float
     ) -> tuple[Floats, Array]:
@@ -214,14 +219,16 @@ class Recognizer(Estimator, Generic[Learnt]):
 
     def _calibration(self, known: Knowledge) -> Calibration:
         self._check_limits()
-        threshold, source, strangers = known.threshold(self.false_accept_rate)
+        evidence = known.evidence
+        threshold, source = thresholds.recognition_threshold(evidence, self.false_accept_rate)
+        strangers = evidence.supplied if source == "strangers" else evidence.held_out
         if self.threshold is not None:
             threshold, source = float(self.threshold), "manual"
         faces = known.face_test.unseen
         limit = (
             thresholds.face_threshold(faces) if self.face_threshold is None else self.face_threshold
         )
-        samples = strangers, known.same_person.copy(), faces.copy()
+        samples = strangers.copy(), known.same_person.copy(), faces.copy()
         return Calibration(source, threshold, float(limit), *samples)
 
     def _check_limits(self) -> None:

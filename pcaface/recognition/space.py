@@ -47,6 +47,10 @@ class Space(ABC):
         """The vectors that stand for whole people, from the means of their vectors."""
         return means
 
+    def random_points(self, vectors: Array) -> Array:
+        """Where strangers may fall by chance, if the space is small enough for that to matter."""
+        return vectors[:0]
+
 
 class Rehearsal(NamedTuple):
     """What a method found by hiding parts of its training set from itself."""

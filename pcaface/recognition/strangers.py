@@ -47,6 +47,10 @@ class Strangers(NamedTuple):
         return cls(vectors, owners, roster.nearest_other(vectors, owners))
 
     @classmethod
+    def supplied(cls, vectors: Array, roster: Roster) -> Strangers:
+        return cls.of(vectors, np.full(len(vectors), SUPPLIED), roster)
+
+    @classmethod
     def restore(cls, archive: Archive, roster: Roster) -> Strangers:
         vectors = archive.array("vectors", roster.space.dtype, (None, roster.space.width))
         owners = archive.array("owners", np.int64, (len(vectors),)).astype(np.intp)

@@ -17,7 +17,9 @@ ENOUGH_STRANGERS = 30  # fewer supplied images can only tighten a threshold
 TAIL_SHARE = 0.2  # the lowest fifth of the distances gives the shape of their tail...
 TAIL_SAMPLES = (8, 50)  # ...within these limits on its size
 OUTLIER_GAP = 5  # median gaps; a lower distance is a mislabelled duplicate, not part of the tail
-SAME_PERSON_QUANTILE = 0.9
+CAUTION_PEOPLE = 12  # with this many people or fewer, the rate aimed at is halved
+SAME_PERSON_SHARE = 0.9  # of held-out images that the fallback may accept...
+LONE_PERSON_SHARE = 0.5  # ...and when there is no second person to bound it by
 FACE_DEVIATIONS = 2.5
 
 
@@ -52,22 +54,35 @@ class Calibration(NamedTuple):
     face_distances: Floats
 
 
-def recognition_threshold(
-    rate: float, held_out: Floats, n_people: int, supplied: Floats, same_person: Floats
-) -> tuple[float | None, Source]:
-    """The best-founded threshold. `held_out` are the distances of `n_people` hidden people."""
+class Evidence(NamedTuple):
+    """Samples of the distance to the nearest enrolled person. Any of them may be empty."""
+
+    supplied: Floats  # of strangers given by the user
+    held_out: Floats  # of enrolled people, as strangers to the others...
+    n_people: int  # ...and how many different people those are
+    same_person: Floats
+    by_chance: Floats  # of random points
+
+
+def recognition_threshold(evidence: Evidence, rate: float) -> tuple[float | None, Source]:
+    """The best-founded threshold that names this share of strangers, and what it rests on."""
+    supplied, held_out, n_people, same_person, by_chance = evidence
     options: list[tuple[float, Source]] = []
     if len(supplied):
         options.append((lower_quantile(supplied, rate), "strangers"))
     if len(supplied) < ENOUGH_STRANGERS:
+        # Few people seldom include a pair of look-alikes, so aim lower the fewer they are.
+        cautious_rate = rate * max(n_people / (n_people + CAUTION_PEOPLE), 1 / 2)
+        bounds = [lower_quantile(held_out, cautious_rate)] if n_people else []
         if n_people >= ENOUGH_PEOPLE:
-            options.append((lower_quantile(held_out, rate), "held_out_people"))
-        elif len(same_person):
-            # No farther than people are from themselves, nor than the few are from each other.
-            bound = lower_quantile(held_out, rate) if len(held_out) else math.inf
-            usual = float(np.quantile(same_person, SAME_PERSON_QUANTILE))
-            options.append((min(usual, bound), "same_person"))
-    return min(options) if options else (None, "none")
+            options.append((bounds[0], "held_out_people"))
+        elif same_person.any():
+            share = SAME_PERSON_SHARE if n_people else LONE_PERSON_SHARE
+            bounds.append(float(np.quantile(same_person[same_person > 0], share)))
+            bounds += [lower_quantile(by_chance, rate)] if len(by_chance) else []
+            options.append((min(bounds), "same_person"))
+    # Zero means that strangers coincide with enrolled faces, and no threshold can part them.
+    return min(options) if options and min(options)[0] > 0 else (None, "none")
 
 
 def lower_quantile(distances: Floats, rate: float) -> float:

@@ -7,7 +7,7 @@ will be needed. So each band has a subspace of its own, and the surer of the two
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +18,21 @@ from pcaface.linalg import product
 from pcaface.recognition import features as measures
 from pcaface.recognition.features import unit_rows
 from pcaface.recognition.knowledge import Knowledge
-from pcaface.recognition.labels import Indices, person_means
+from pcaface.recognition.labels import Indices, Label, person_means
 from pcaface.recognition.pixels import Shape
 from pcaface.recognition.recognizer import Recognizer
 from pcaface.recognition.rehearsal import same_person_distances
 from pcaface.recognition.space import Rehearsal, Space
+from pcaface.recognition.strangers import SUPPLIED, Strangers
 from pcaface.recognition.whitening import Whitening
 
-WORKING_SIDE = 56
+WORKING_SIDE = 64
 CELLS = 12
 SMALLEST_SIDE = 8
+# Learn anew once this share of the gallery came after the last time. The sizes at which that
+# happens grow geometrically, so enrolling one by one costs a fixed number of fits in all.
+STALE_SHARE = 0.1
+SMALL_GALLERY = 256  # images; up to here one new person matters, and a fit is quick
 
 
 class Band(NamedTuple):
@@ -39,8 +44,8 @@ class Band(NamedTuple):
     weight: float  # of its cosine
 
 
-# Unrelated vectors of d numbers have cosines of about 1 / sqrt(d). The coarse band has a fifth as
-# many as the fine one, so its cosine is weighed by about sqrt(1/5) to make the two equally telling.
+# Unrelated vectors of d numbers have cosines of about 1 / sqrt(d). The coarse band has several
+# times fewer than the fine one, so its cosine is weighed down to make the two equally telling.
 BANDS = (Band("coarse", 0.008, 0.1, 0.45), Band("fine", 0.5, 0.3, 1.0))
 
 
@@ -98,6 +103,11 @@ class TwoBandSpace(Space):
         for whitening, part in zip(self.whitenings, self.columns, strict=True):
             vectors[:, part] = unit_rows(whitening.apply(features[:, part]))
         return vectors
+
+    def features_of(self, vectors: Array) -> Array:
+        """Undo `embed`, which loses only the lengths, and those were 1."""
+        inverses = tuple(whitening.inverse() for whitening in self.whitenings)
+        return TwoBandSpace(self.columns, inverses).embed(vectors)
 
     def as_strangers(self, features: Array, people: Indices, rows: Indices) -> Array:
         """The vectors that these rows would have if their person had not been in training."""
@@ -192,6 +202,31 @@ class FaceRecognizer(Recognizer[TwoBandSpace]):
 
         same_person = same_person_distances(learn, features, people)
         return Rehearsal(rows, space.as_strangers(features, people, rows), same_person)
+
+    def _enrolling(self, known: Knowledge, stack: Array, labels: list[Label]) -> Knowledge:
+        """Learn anew when it matters: someone whom the whitening has not seen attracts strangers."""
+        old = known.roster
+        size = len(old.people) + len(stack)
+        is_stale = known.n_unlearnt + len(stack) >= STALE_SHARE * size
+        if not is_stale and (size > SMALL_GALLERY or set(labels) <= set(old.labels)):
+            return known.enrolling(stack, labels)
+
+        assert isinstance(old.space, TwoBandSpace)
+        features = [old.space.features_of(old.vectors), known.front_end.features(stack)]
+        labels = [old.labels[person] for person in old.people] + labels
+        roster, strangers, same_person = self._study(
+            known.front_end, np.concatenate(features), labels
+        )
+        is_supplied = known.strangers.owners == SUPPLIED
+        supplied = roster.space.embed(old.space.features_of(known.strangers.vectors[is_supplied]))
+        return replace(
+            known,
+            face_test=known.face_test.having_seen(stack),
+            roster=roster,
+            strangers=strangers.joined(Strangers.supplied(supplied, roster)),
+            same_person=same_person,
+            n_unlearnt=0,
+        )
 
     def _test_faces(
         self, known: Knowledge, stack: Array, nearest: Floats, threshold: float, limit: float

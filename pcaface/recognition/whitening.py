@@ -44,8 +44,11 @@ class Whitening(NamedTuple):
         return cls(axes, factors)
 
     def apply(self, features: Array) -> Floats:
-        excess = product(features, self.axes.T) * (1 - self.factors)
-        return product(excess, self.axes, out=features.astype(np.float64, order="C"), sign=-1)
+        change = product(features, self.axes.T) * (self.factors - 1)
+        return product(change, self.axes, start=features, sign=1)
+
+    def inverse(self) -> Whitening:
+        return Whitening(self.axes, 1 / self.factors)
 
     def leave_out(
         self, features: Array, rows: Array, groups: Indices, ridge: float
@@ -72,5 +75,4 @@ class Whitening(NamedTuple):
         outside = np.einsum("ij,ij->i", features, features, dtype=float) - (coordinates**2).sum(1)
         squared_lengths = np.maximum(outside, 0) + ((inside + regained) * inside).sum(axis=1)
         change = inside + regained - coordinates
-        starred = product(change, self.axes, out=features.astype(np.float64, order="C"), sign=1)
-        return starred, np.sqrt(squared_lengths)
+        return product(change, self.axes, start=features, sign=1), np.sqrt(squared_lengths)

@@ -73,7 +73,7 @@ def _lanczos(matrix: Floats, wanted: Wanted, trace: float) -> tuple[Floats, Floa
     couplings: list[Floats] = []  # the projected matrix is block tridiagonal: its block rows
     residual = generic.random((BLOCK, n)) - 0.5
     size, next_test = 0, _expected_size(wanted)
-    while next_test <= _largest_size(n):
+    while size < _largest_size(n):
         basis, earlier = np.empty((next_test + BLOCK, n)), basis[:size]
         basis[:size] = earlier
         while size < next_test:
@@ -96,7 +96,7 @@ def _lanczos(matrix: Floats, wanted: Wanted, trace: float) -> tuple[Floats, Floa
             _backend.kernels.orient(vectors)
             return values[:count], vectors
         nearly = 2 * np.count_nonzero(converged) > min(count, size)
-        next_test = int(size * (LAST_GROWTH if nearly else GROWTH))
+        next_test = min(int(size * (LAST_GROWTH if nearly else GROWTH)), _largest_size(n))
         if not converged.any() and next_test * GROWTH > _largest_size(n):
             break  # a flat spectrum
     return None

@@ -1,0 +1,150 @@
+"""The kinds of case that time PCA, `eigh` and the distances, each with the check of its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import pcaface
+from bench import peers
+from bench.harness import OURS, Case
+
+Make = Callable[[], np.ndarray]
+
+FIT_PEERS = {
+    "NumPy Gram": peers.numpy_gram,
+    "SciPy subset": peers.scipy_subset,
+    "ARPACK": peers.scipy_arpack,
+    "NumPy SVD": peers.numpy_svd,
+    "scikit-learn": peers.sklearn_pca,
+    "OpenCV": peers.opencv_pca,
+    "faiss": peers.faiss_pca,
+}
+ALL_COMPONENTS = tuple(name for name in FIT_PEERS if name != "ARPACK")
+FAST = "NumPy Gram", "SciPy subset", "ARPACK"  # the others take up to minutes on the large sets
+
+
+def relative_error(found: np.ndarray, expected: np.ndarray) -> float:
+    return np.abs(found - expected).max() / np.abs(expected).max()
+
+
+def fit_error(pca: pcaface.PCA, images: np.ndarray, k: int | None) -> float:
+    """The worst of the eigenvalues' error, the eigenvectors' residual and their overlap."""
+    x, u = peers.centred(images), pca.components_
+    expected = np.linalg.eigvalsh(x @ x.T if len(x) <= x.shape[1] else x.T @ x)[::-1]
+    values = pca.singular_values_**2
+    return max(
+        relative_error(values, expected[: k or len(u)]),
+        np.linalg.norm(u @ x.T @ x - values[:, None] * u, axis=1).max() / expected[0],
+        np.abs(u @ u.T - np.eye(len(u))).max(),
+    )
+
+
+def fit(name: str, images: Make, k: int | None, rivals: tuple[str, ...], **more: Any) -> Case:
+    contenders = {OURS: lambda x, k: lambda: pcaface.PCA(k).fit(x)}
+    contenders |= {rival: FIT_PEERS[rival] for rival in rivals}
+    title = f"`PCA({k or ''}).fit`, {name}"
+    return Case(title, lambda: (images(), k), contenders, fit_error, 1e-12, **more)
+
+
+def projection(method: str, name: str, images: Make, k: int, count: int, **more: Any) -> Case:
+    """`transform`, `inverse_transform` or `reconstruction_error` of `count` images."""
+
+    def data() -> tuple[Any, ...]:
+        x = images()
+        pca = pcaface.PCA(k).fit(x)
+        given = x[np.arange(count) % len(x)].reshape(count, -1)
+        return pca, pca.transform(given) if method == "inverse_transform" else given
+
+    def by_numpy(pca: pcaface.PCA, given: np.ndarray) -> Any:
+        mean, u = pca.mean_, pca.components_
+
+        def rebuilt() -> np.ndarray:
+            rows = given @ u
+            rows += mean
+            return rows
+
+        def errors() -> np.ndarray:
+            rows = given - mean
+            rows -= rows @ u.T @ u
+            return np.einsum("ij,ij->i", rows, rows)
+
+        calls = {"inverse_transform": rebuilt, "reconstruction_error": errors}
+        return calls.get(method, lambda: (given - mean) @ u.T)
+
+    return Case(
+        f"`{method}`, {count:,} of {name}, k = {k}",
+        data,
+        {OURS: lambda pca, given: partial(getattr(pca, method), given), "NumPy": by_numpy},
+        lambda result, *data: relative_error(result, by_numpy(*data)()),
+        1e-12,
+        **more,
+    )
+
+
+def eigh(n: int, stack: int | None = None, definite: bool = False, **more: Any) -> Case:
+    def data() -> tuple[Any, ...]:
+        a = np.random.default_rng(n).normal(size=(stack, n, n) if stack else (n, n))
+        return (a @ a.swapaxes(-1, -2) if definite else a + a.swapaxes(-1, -2),)
+
+    def error(result: pcaface.EighResult, a: np.ndarray) -> float:
+        values, vectors = result
+        return max(
+            relative_error(vectors * values[..., None, :] @ vectors.swapaxes(-1, -2), a),
+            relative_error(vectors @ vectors.swapaxes(-1, -2), np.eye(n)),
+        )
+
+    contenders = {OURS: lambda a: partial(pcaface.eigh, a)}
+    contenders["NumPy"] = lambda a: partial(np.linalg.eigh, a)
+    if not stack:
+        contenders["SciPy"] = peers.scipy_eigh
+    name = f"`eigh`, {f'stack of {stack:,}, ' if stack else ''}n = {n}{', definite' * definite}"
+    return Case(name, data, contenders, error, 1e-12, **more)
+
+
+def vectors(count: int, width: int, seed: int, dtype: type = np.float64) -> np.ndarray:
+    return np.random.default_rng(seed).uniform(0, 255, (count, width)).astype(dtype)
+
+
+def by_definition(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.array([np.square(b - row.astype(np.float64)).sum(axis=1) for row in a])
+
+
+def distances(m: int, n: int, width: int, dtype: type = np.float64, **more: Any) -> Case:
+    return Case(
+        f"`sqeuclidean`, {m:,} x {n:,} x {width:,} {np.dtype(dtype)}",
+        lambda: (vectors(m, width, 0, dtype), vectors(n, width, 1, dtype)),
+        {
+            OURS: lambda a, b: partial(pcaface.sqeuclidean, a, b),
+            "NumPy expansion": lambda a, b: peers.numpy_expansion(a.astype(float), b.astype(float)),
+            "SciPy": peers.scipy_cdist,
+        },
+        lambda result, a, b: relative_error(result[:20], by_definition(a[:20], b)),
+        1e-12,
+        **more,
+    )
+
+
+def search(name: str, points: Make, count: int, k: int = 1, **more: Any) -> Case:
+    """The first `count` points are the queries, and those after the first 1000 the gallery."""
+
+    def data() -> tuple[Any, ...]:
+        x = points()
+        return x[:count], x[1000:], k
+
+    def error(result: Any, queries: np.ndarray, gallery: np.ndarray, k: int) -> float:
+        table = by_definition(queries[:20], gallery)
+        found = np.take_along_axis(table, result[1][:20], axis=1)
+        return max(relative_error(d, np.sort(table)[:, :k]) for d in (found, result[0][:20]))
+
+    contenders = {
+        OURS: lambda queries, gallery, k: partial(pcaface.Gallery(gallery).nearest, queries, k),
+        "NumPy": peers.numpy_search,
+        "faiss": peers.faiss_search,
+        "scikit-learn": peers.sklearn_search,
+    }
+    title = f"`Gallery.nearest`, {count:,} in {name}" + f", k = {k}" * (k > 1)
+    return Case(title, data, contenders, error, 1e-12, **more)

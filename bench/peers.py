@@ -1,0 +1,126 @@
+"""The other ways to get each result, written as a careful user would. Each imports its library."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+
+def centred(images: np.ndarray) -> np.ndarray:
+    x = images.reshape(len(images), -1).astype(np.float64)
+    x -= x.mean(axis=0)
+    return x
+
+
+def by_smaller_matrix(images: np.ndarray, k: int | None, top_eigenpairs: Any) -> Any:
+    """The Gram trick or the covariance, whichever is smaller."""
+    x = centred(images)
+    wide = len(x) <= x.shape[1]
+    values, vectors = top_eigenpairs(x @ x.T if wide else x.T @ x, k or min(len(x) - 1, x.shape[1]))
+    return values, (vectors / np.sqrt(np.abs(values))).T @ x if wide else vectors.T
+
+
+def numpy_gram(images: np.ndarray, k: int | None) -> Any:
+    def top(matrix: np.ndarray, k: int) -> Any:
+        values, vectors = np.linalg.eigh(matrix)
+        return values[: -k - 1 : -1], vectors[:, : -k - 1 : -1]
+
+    return partial(by_smaller_matrix, images, k, top)
+
+
+def scipy_subset(images: np.ndarray, k: int | None) -> Any:
+    from scipy.linalg import eigh
+
+    def top(matrix: np.ndarray, k: int) -> Any:
+        subset = len(matrix) - k, len(matrix) - 1
+        return eigh(matrix, subset_by_index=subset, overwrite_a=True, check_finite=False)
+
+    return partial(by_smaller_matrix, images, k, top)
+
+
+def scipy_arpack(images: np.ndarray, k: int | None) -> Any:
+    from scipy.sparse.linalg import eigsh
+
+    return partial(by_smaller_matrix, images, k, eigsh)
+
+
+def numpy_svd(images: np.ndarray, k: int | None) -> Any:
+    return lambda: np.linalg.svd(centred(images), full_matrices=False)
+
+
+def sklearn_pca(images: np.ndarray, k: int | None) -> Any:
+    """With an exact solver: the default is a randomised approximation at most of these sizes."""
+    from sklearn.decomposition import PCA
+
+    rows = images.reshape(len(images), -1)
+    solver = "full" if len(rows) <= rows.shape[1] else "covariance_eigh"
+    return lambda: PCA(k, svd_solver=solver).fit(rows.astype(np.float64, copy=False))
+
+
+def opencv_pca(images: np.ndarray, k: int | None) -> Any:
+    import cv2
+
+    rows = images.reshape(len(images), -1)
+    return lambda: cv2.PCACompute2(rows.astype(np.float64, copy=False), None, maxComponents=k or 0)
+
+
+def faiss_pca(images: np.ndarray, k: int | None) -> Any:
+    """In float32, which is all that faiss offers."""
+    import faiss
+
+    rows = images.reshape(len(images), -1)
+    size = rows.shape[1], k or min(len(rows) - 1, rows.shape[1])
+    return lambda: faiss.PCAMatrix(*size).train(rows.astype(np.float32))
+
+
+def scipy_eigh(a: np.ndarray) -> Any:
+    from scipy.linalg import eigh
+
+    return partial(eigh, a, driver="evd")
+
+
+def numpy_expansion(a: np.ndarray, b: np.ndarray) -> Any:
+    """|a|^2 + |b|^2 - 2 a.b, which is fast and cancels."""
+
+    def call() -> np.ndarray:
+        distances = (-2.0 * a) @ b.T
+        distances += np.einsum("ij,ij->i", a, a, dtype=float)[:, None]
+        distances += np.einsum("ij,ij->i", b, b, dtype=float)
+        return distances
+
+    return call
+
+
+def scipy_cdist(a: np.ndarray, b: np.ndarray) -> Any:
+    from scipy.spatial.distance import cdist
+
+    return partial(cdist, a, b, "sqeuclidean")
+
+
+def numpy_search(queries: np.ndarray, vectors: np.ndarray, k: int) -> Any:
+    """The expansion again, in blocks, with the gallery's norms prepared."""
+    vectors = vectors.astype(np.float64)
+    half_norms = np.einsum("ij,ij->i", vectors, vectors) / 2
+
+    def search(block: np.ndarray) -> np.ndarray:
+        scores = block @ vectors.T
+        scores -= half_norms
+        return scores.argmax(axis=1) if k == 1 else np.argpartition(scores, -k)[:, -k:]
+
+    return lambda: [search(queries[i : i + 256]) for i in range(0, len(queries), 256)]
+
+
+def faiss_search(queries: np.ndarray, vectors: np.ndarray, k: int) -> Any:
+    import faiss
+
+    index = faiss.IndexFlatL2(vectors.shape[1])
+    index.add(vectors.astype(np.float32))
+    return partial(index.search, queries.astype(np.float32), k)
+
+
+def sklearn_search(queries: np.ndarray, vectors: np.ndarray, k: int) -> Any:
+    from sklearn.neighbors import NearestNeighbors
+
+    return partial(NearestNeighbors(n_neighbors=k).fit(vectors).kneighbors, queries)

@@ -1,0 +1,87 @@
+"""Race pcaface against its peers: python -m bench.speed [headline | wide | sizes] [--only TEXT].
+
+A peer that is not installed is left out, and so is a row whose data is not under PCAFACE_DATA.
+The exit status is 1 if any of our results is wrong.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from bench import harness
+from bench.harness import OURS, Case, duration, print_header, print_row
+from bench.suites import SUITES, SWEEPS
+
+
+def race(suite: str, number: int, case: Case) -> tuple[float | None, bool]:
+    """Print one row. Return its ratio, and whether our result was right."""
+    results = {}
+    for name in case.contenders:
+        arguments = suite, "--child", str(number), name
+        result = harness.measure_apart("bench.speed", *arguments, **case.environment)
+        if "missing" not in result:
+            results[name] = result
+        elif name == OURS:
+            print(f"left out {case.name}: {result['missing']}", file=sys.stderr)
+            return None, True
+    ours = results.pop(OURS)
+    ranked = sorted(results, key=lambda name: results[name]["seconds"])
+    ratio = results[ranked[0]]["seconds"] / ours["seconds"] if ranked else None
+    right = ours["error"] <= case.limit
+    print_row(
+        case.name,
+        duration(ours["seconds"]),
+        ", ".join(f"{name} {duration(results[name]['seconds'])}" for name in ranked),
+        f"{ratio:.2f}" if ratio else "",
+        f"{case.target}{' missed' * (ratio < case.target)}" if case.target and ratio else "",
+        f"{ours['error']:.1g}{'' if right else ' WRONG'}",
+        " / ".join(f"{r['megabytes']:.0f}" for r in [ours, *map(results.get, ranked[:1])]),
+    )
+    return ratio, right
+
+
+def plot_sweeps(ratios: dict[int, float | None], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.5, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for label, sweep in SWEEPS.items():
+        axes.plot(list(sweep), [ratios.get(id(case)) for case in sweep.values()], "o-", label=label)
+    axes.axhline(1, color="black", linewidth=0.8)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:.0f}")
+    axes.set(xlabel="n", ylabel="fastest peer's time / ours (below 1 is a loss)", ylim=0)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(path, dpi=110)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", nargs="?", default="headline", choices=SUITES)
+    parser.add_argument("--only", default="", help="run the rows whose names contain this")
+    parser.add_argument("--plot", type=Path, help="draw the sizes suite into this file")
+    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    cases = SUITES[options.suite]
+    if options.child:
+        print(json.dumps(harness.measure_here(cases[int(options.child[0])], options.child[1])))
+        return 0
+
+    print(harness.machine(), end="\n\n")
+    print_header("Work", OURS, "Peers", "Ratio", "Target", "Error", "Peak MB, ours / fastest peer")
+    ratios, all_right = {}, True
+    for number, case in enumerate(cases):
+        if options.only in case.name:
+            ratios[id(case)], right = race(options.suite, number, case)
+            all_right &= right
+    if options.plot:
+        plot_sweeps(ratios, options.plot)
+    return 0 if all_right else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,149 @@
+"""What is timed: the headline table, a wider one, and sweeps of size for the plot."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+import pcaface
+from bench.core_cases import (
+    ALL_COMPONENTS,
+    FAST,
+    FIT_PEERS,
+    Make,
+    distances,
+    eigh,
+    fit,
+    projection,
+    search,
+    vectors,
+)
+from bench.harness import Case
+
+import os
+def orl(): return pcaface.load_faces(os.environ["PCAFACE_DATA"]+"/orl").images
+def yaleb(): return np.load(os.environ["PCAFACE_DATA"]+"/yaleb.npz")["images"]
+def lfw(): return np.load(os.environ["PCAFACE_DATA"]+"/lfw.npz")["images"]
+
+EVERY_PEER = tuple(FIT_PEERS)
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def crops() -> np.ndarray:
+    return np.ascontiguousarray(orl()[:150, 16:96, 6:86])
+
+
+def floats(images: Make, dtype: type = np.float64) -> Make:
+    return lambda: (images() / 255).astype(dtype, copy=False)
+
+
+def like_faces(count: int, width: int) -> np.ndarray:
+    """Seeded 8-bit rows whose variances fall as 1 / i^1.4 to a noise floor, as those of faces do."""
+    rng = np.random.default_rng(0)
+    rank = min(count, width, 600)
+    patterns = rng.normal(size=(rank, width)) * 20 / np.arange(1, rank + 1)[:, None] ** 0.7
+    rows = rng.normal(size=(count, rank)) @ patterns + rng.normal(128, 2, (count, width))
+    return rows.clip(0, 255).astype(np.uint8)
+
+
+def lfw_coefficients() -> np.ndarray:
+    """128 K-L coefficients of 101,000 shifted and mirrored LFW faces. No query is in the gallery."""
+    images = np.random.default_rng(0).permutation(lfw())
+    pca = pcaface.PCA(128).fit(images)
+    views = [np.roll(images[1000:], shift, axis=2) for shift in range(-2, 3)]
+    views = [images[:1000], *views, *(view[:, :, ::-1] for view in views)]
+    return np.concatenate([pca.transform(view) for view in views])[:101_000]
+
+
+def isotropic(count: int, width: int, dtype: type = np.float64) -> Make:
+    return partial(vectors, 1000 + count, width, 0, dtype)
+
+
+def generated(count: int, width: int, k: int | None, rivals: tuple[str, ...] = FAST) -> Case:
+    return fit(f"{count:,} x {width:,} generated", partial(like_faces, count, width), k, rivals)
+
+
+HEADLINE = [
+    fit("150 ORL crops of 80x80", crops, 100, EVERY_PEER, target=2),
+    fit("ORL", orl, 100, EVERY_PEER, target=2),
+    fit("ORL", orl, None, ALL_COMPONENTS, target=1.5),
+    fit("Yale B", yaleb, 150, FAST, target=3),
+    fit("LFW", lfw, 150, FAST, target=5),
+    fit("Yale B", yaleb, None, FAST[:1], target=0.5),
+    fit("ORL crops as floats", floats(crops), 100, FAST, target=1),
+    fit("ORL as floats", floats(orl), 100, FAST, target=1),
+    fit("ORL as floats", floats(orl), None, FAST[:2], target=1),
+    fit("Yale B as floats", floats(yaleb), 150, FAST, target=2),
+    fit("LFW as floats", floats(lfw), 150, FAST, target=2),
+    projection("transform", "ORL", orl, 100, 400, target=2),
+    *(eigh(n, target=1.5) for n in (3, 8, 16, 32)),
+    *(eigh(n, target=1) for n in (64, 150, 400)),
+    eigh(1000, target=0.5),
+    eigh(32, definite=True, target=1.5),
+    eigh(400, definite=True, target=1),
+    eigh(1000, definite=True, target=0.5),
+    *(eigh(n, stack=5000, target=4) for n in (3, 8, 16)),
+    distances(1000, 2000, 100, target=2),
+    search("100,000 x 128 K-L coefficients", lfw_coefficients, 1000, target=5),
+    search("100,000 x 128 K-L coefficients", lfw_coefficients, 1, target=4),
+    search("100,000 x 128 isotropic", isotropic(100_000, 128), 1000, target=2),
+    search("100,000 x 128 isotropic", isotropic(100_000, 128), 1, target=2),
+]
+
+WIDE = [
+    generated(10, 50, 3, FAST[:2]),
+    generated(150, 4, 2, FAST[:2]),
+    generated(37, 1001, 1),
+    generated(333, 4999, 1),
+    generated(777, 777, 77),
+    generated(2001, 333, None, FAST[:2]),
+    generated(1_000_000, 20, 5, (*FAST[:2], "scikit-learn")),
+    generated(60, 1_000_000, 20, FAST[:2]),
+    generated(4000, 10_304, 100),
+    fit("1,500 x 3,000 of noise", partial(vectors, 1500, 3000, 0), 100, FAST),
+    fit("200,000 x 50 of noise", partial(vectors, 200_000, 50, 0), 10, (*FAST, "scikit-learn")),
+    fit("ORL as float32", floats(orl, np.float32), 100, FAST),
+    fit("ORL as uint16", lambda: orl() * np.uint16(257), 100, FAST),
+    fit("ORL as whole float64", lambda: orl().astype(float), 100, FAST),
+    fit("ORL as int64", lambda: orl().astype(np.int64), 100, FAST),
+    fit("every other column of ORL", lambda: orl().reshape(400, -1)[:, ::2], 100, FAST),
+    fit("ORL in Fortran order", lambda: np.asfortranarray(orl().reshape(400, -1)), 100, FAST),
+    fit("ORL, one thread", orl, 100, FAST, environment=ONE_THREAD),
+    *(
+        projection(method, "ORL", orl, k, count)
+        for method in ("transform", "inverse_transform", "reconstruction_error")
+        for k, count in ((100, 1), (1, 400), (100, 4000))
+    ),
+    eigh(9, definite=True),
+    eigh(37, stack=500),
+    eigh(2, stack=500_000),
+    eigh(2500),
+    eigh(333, environment=ONE_THREAD),
+    distances(3, 5, 4),
+    distances(1, 100_000, 100),
+    distances(5000, 5000, 3),
+    distances(200, 200, 10_304, np.uint8),
+    distances(3000, 7000, 101, np.float32),
+    search("200 x 80 isotropic", isotropic(200, 80), 1),
+    search("200 x 80 isotropic", isotropic(200, 80), 200),
+    search("1,000,000 x 33 isotropic", isotropic(1_000_000, 33), 100),
+    search("50,000 x 3 isotropic", isotropic(50_000, 3), 1000),
+    search("20,000 x 64 isotropic", isotropic(20_000, 64), 1000, k=100),
+    search("2,000 x 4,096 uint8", isotropic(2000, 4096, np.uint8), 100),
+]
+
+ORDERS = 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048
+COUNTS = 32, 64, 128, 256, 512, 1024, 2048, 4096
+SWEEPS = {
+    "eigh, n x n": {n: eigh(n) for n in ORDERS},
+    "eigh, n x n definite": {n: eigh(n, definite=True) for n in ORDERS},
+    "PCA(n / 16).fit, n 8-bit images of 64x64": {n: generated(n, 4096, n // 16) for n in COUNTS},
+    "PCA().fit, the same images": {n: generated(n, 4096, None, FAST[:1]) for n in COUNTS[:-1]},
+}
+
+SUITES = {
+    "headline": HEADLINE,
+    "wide": WIDE,
+    "sizes": [case for sweep in SWEEPS.values() for case in sweep.values()],
+}

@@ -102,7 +102,9 @@ def machine() -> str:
 
 
 def duration(seconds: float) -> str:
-    unit, factor = ("s", 1) if seconds >= 0.9995 else ("ms", 1e3) if seconds >= 1e-4 else ("µs", 1e6)
+    unit, factor = (
+        ("s", 1) if seconds >= 0.9995 else ("ms", 1e3) if seconds >= 1e-4 else ("µs", 1e6)
+    )
     return f"{seconds * factor:.3g} {unit}"
 
 

@@ -22,9 +22,19 @@ from bench.core_cases import (
 from bench.harness import Case
 
 import os
-def orl(): return pcaface.load_faces(os.environ["PCAFACE_DATA"]+"/orl").images
-def yaleb(): return np.load(os.environ["PCAFACE_DATA"]+"/yaleb.npz")["images"]
-def lfw(): return np.load(os.environ["PCAFACE_DATA"]+"/lfw.npz")["images"]
+
+
+def orl():
+    return pcaface.load_faces(os.environ["PCAFACE_DATA"] + "/orl").images
+
+
+def yaleb():
+    return np.load(os.environ["PCAFACE_DATA"] + "/yaleb.npz")["images"]
+
+
+def lfw():
+    return np.load(os.environ["PCAFACE_DATA"] + "/lfw.npz")["images"]
+
 
 EVERY_PEER = tuple(FIT_PEERS)
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

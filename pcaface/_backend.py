@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 __all__ = ["build_info", "get_num_threads", "kernels", "set_num_threads"]
 
 _thread_override: ContextVar[int] = ContextVar("pcaface_threads")
-_num_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_num_threads = (
+    len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+)
 _loaded: dict[str, Any] = {}
 
 

@@ -125,7 +125,8 @@ class Gallery:
         self._exponent = 0
         if 0 < reach < TINY_REACH:
             self._exponent = -int(np.frexp(reach * 2.0**400)[1])
-            vectors, sums, reach = (np.ldexp(x, self._exponent) for x in (vectors, sums, reach))
+            vectors = np.ldexp(vectors, self._exponent)
+            sums, reach = summarise(vectors, None, "vectors")
         self._vectors, self._kernels, self._screen = vectors, _backend.kernels, None
         if screened and count >= SCREEN_VECTORS and width <= SCREEN_WIDTH:
             self._screen = self._kernels.Screen(vectors, sums[None] / count, 2 * reach)

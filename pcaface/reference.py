@@ -1,4 +1,4 @@
-"""Every kernel in textbook NumPy: the specification of the compiled core, and the page to read first.
+"""Every kernel in textbook NumPy: the compiled core's specification, and the page to read first.
 
 ``PCAFACE_KERNELS=reference`` runs the whole library on these functions, slowly. The compiled
 kernels keep the same contracts, but not the same order of operations.
@@ -35,7 +35,8 @@ def rotation(pp: float, qq: float, pq: float) -> Array:
     # The off-diagonal entry vanishes when t = tan(angle) solves pq t^2 + (qq - pp) t - pq = 0.
     half_gap = (qq - pp) / 2
     t = pq / (half_gap + np.copysign(np.hypot(half_gap, pq), half_gap))
-    return np.array([[1, -t], [t, 1]]) / np.hypot(1, t)
+    cosine = 1 / np.hypot(1, t)
+    return np.array([[cosine, -t * cosine], [t * cosine, cosine]])
 
 
 def jacobi(a: Array, values: Array, vectors: Array) -> bool:

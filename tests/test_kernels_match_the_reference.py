@@ -35,7 +35,9 @@ def test_product(compiled_backend, data, m, k, n, sign):
     frame, expected = np.ones((m + 2, n + 2)), np.ones((m + 2, n + 2))
     product(a, b, a_origin=a_origin, b_origin=b_origin, out=frame[1:-1, 1:-1], sign=sign)
     inner = expected[1:-1, 1:-1]
-    reference.product(a, a_origin, b, b_origin, inner if sign else None, None, inner, sign < 0, False)
+    reference.product(
+        a, a_origin, b, b_origin, inner if sign else None, None, inner, sign < 0, False
+    )
     terms = np.abs(reference.shifted(a, a_origin)) @ np.abs(reference.shifted(b, b_origin))
     assert (np.abs(frame - expected) <= np.pad((k + 1) * EPS * (terms + 1), 1)).all()
 

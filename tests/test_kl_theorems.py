@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from strategies import EPS, generators, is_oriented, orthonormality_error, random_orthogonal, samples
+from strategies import (
+    EPS,
+    generators,
+    is_oriented,
+    orthonormality_error,
+    random_orthogonal,
+    samples,
+)
 
 from pcaface import PCA
 from pcaface.pca.gram import fit_by_gram

@@ -100,7 +100,7 @@ def test_a_fit_that_cannot_fit_in_memory_is_refused_at_once():
     huge = np.broadcast_to(np.uint8(1), (3_000_000, 1000, 1000))
     with pytest.raises(MemoryError, match=r"1,000,000 x 1,000,000 matrix takes .* GB.*wavelet"):
         PCA(10).fit(huge)
-    assert 2**26 < _memory.memory_size()
+    assert _memory.memory_size() > 2**26
 
 
 @pytest.mark.parametrize(

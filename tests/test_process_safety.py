@@ -76,7 +76,10 @@ def test_a_forked_child_works_and_the_interpreter_exits_cleanly():
         x = np.random.default_rng(0).random((200, 3000))
         fit = lambda: pcaface.PCA(20).fit(x).components_
         expected = fit()
-        threading.Thread(target=lambda: any(fit() is None for _ in iter(int, 1)), daemon=True).start()
+        def fit_forever():
+            while True:
+                fit()
+        threading.Thread(target=fit_forever, daemon=True).start()
         for _ in range(10):  # most of these land in the middle of the other thread's job
             if not (child := os.fork()):
                 os._exit(0 if np.array_equal(fit(), expected) else 1)
@@ -172,4 +175,6 @@ def test_a_bad_thread_count_is_refused():
 
 def test_the_package_borrows_no_eigensolver():
     for name in "eig", "eigh", "eigvals", "eigvalsh", "svd", "pinv", "lstsq", "matrix_rank":
-        assert not any(f"linalg.{name}(" in path.read_text("utf8") for path in PACKAGE.rglob("*.py"))
+        assert not any(
+            f"linalg.{name}(" in path.read_text("utf8") for path in PACKAGE.rglob("*.py")
+        )

@@ -29,7 +29,9 @@ def assert_same_covariance(a, b):
         for p in (a, b)
     )
     assert np.abs(first - second).max() < 100 * EPS
-    assert np.abs(a.mean_ - b.mean_).max() <= 8 * EPS * (np.abs(b.mean_).max() + b.singular_values_[0])
+    assert np.abs(a.mean_ - b.mean_).max() <= 8 * EPS * (
+        np.abs(b.mean_).max() + b.singular_values_[0]
+    )
 
 
 @given(shapes, generators, st.booleans())

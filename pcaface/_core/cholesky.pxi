@@ -1,20 +1,7 @@
 # Pivoted Cholesky factorisation (Hammarling, Higham and Lucas, 2007), and what it solves.
-#
-# Here and in the eigensolver, a work matrix has rows padded with zeros to a multiple of PAD, so
-# that loops run over whole vectors.
 
 cdef enum:
     CHOLESKY_PANEL = 64  # rows finished between updates of the rest
-
-cdef double SMALLEST_PIVOT = 1e-140  # in a matrix of size 1: its square is still a normal number
-
-
-cdef inline Matrix work_matrix(double* memory, index n) noexcept nogil:
-    return doubles(memory, n, n, padded_step(n))
-
-
-cdef inline index work_matrix_size(index n) noexcept nogil:
-    return round_up(n, PAD) * padded_step(n)
 
 
 cdef inline void swap(double* x, double* y, index x_step, index y_step, index n) noexcept nogil:
@@ -35,6 +22,7 @@ cdef index factorise(
     cdef double* row
     cdef double root
     cdef Matrix finished
+    clear(diagonal, width)
     for i in range(n):
         order[i], diagonal[i] = i, row_of(&a, i)[i]
     for i in range(max_rank):
@@ -73,22 +61,6 @@ cdef index factorise(
     return max_rank
 
 
-cdef int load_symmetric(Matrix source, double scale, Matrix a) except -1 nogil:
-    """Fill the work matrix `a` with scale * (source + source') / 2."""
-    cdef Matrix columns = transposed(source)
-    cdef index n = a.rows, i, j
-    cdef double* row
-    cdef const char* given
-    read_block(&columns, 0, n, 0, n, row_of(&a, 0), step_of(&a))
-    for i in range(n):
-        row, given = row_of(&a, i), address(&source, i, 0)
-        for j in range(n):
-            row[j] = (scale * row[j] + scale * (<double*>given)[j]) / 2
-        for j in range(n, round_up(n, PAD)):
-            row[j] = 0
-    return 0
-
-
 cdef enum:
     SOLVE_STRIP = 4 * PAD
 
@@ -119,7 +91,7 @@ cdef int invert_strip(void* context, index task, Worker* worker) except -1 nogil
 def inverse_factor(a, out):
     cdef Matrix source = view(a), target = view(out)
     cdef Caller caller = Caller()
-    cdef index n = source.rows, size = work_matrix_size(n), i
+    cdef index n = source.rows, size = work_matrix_size(n), strips = ceil_div(n, SOLVE_STRIP), i
     require_doubles(&source, n, n)
     require_doubles(&target, n, n)
     cdef double* memory = caller.allocate(2 * size + 2 * round_up(n, PAD))
@@ -128,11 +100,10 @@ def inverse_factor(a, out):
     cdef double* diagonal = memory + 2 * size + round_up(n, PAD)
     cdef bint definite
     with nogil:
-        clear(diagonal, round_up(n, PAD))
         load_symmetric(source, 1, job.factor)
         definite = factorise(job.factor, 0, n, order, diagonal, &caller.worker) == n
         if definite:
-            parallel_for(invert_strip, &job, ceil_div(n, SOLVE_STRIP), 0.5 * n * n * n, &caller.worker)
+            parallel_for(invert_strip, &job, strips, 0.5 * n * n * n, &caller.worker)
             for i in range(n):
                 copy(row_of(&target, order[i]), row_of(&job.inverse, i), n)
     return definite

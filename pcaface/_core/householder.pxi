@@ -86,11 +86,11 @@ cdef inline double make_reflector(double* x, index first, index width) noexcept 
 
 cdef inline index reflection_size(index n) noexcept nogil:
     """Doubles of memory for `tridiagonalise` or `reflect_back`."""
-    return max((REFLECT_PARTS + 4) * padded_step(n), round_up(n, PAD) * padded_step(REFLECTOR_BLOCK))
+    return padded_step(n) * max(REFLECT_PARTS + 4, padded_step(REFLECTOR_BLOCK))
 
 
 cdef int tridiagonalise(Matrix a, Tridiagonal t, double* memory, Worker* worker) except -1 nogil:
-    """Find Q' a Q = t. Row k of `a` is left holding u_k, where Q is the product of I - u_k u_k'.
+    """Find Q' a Q = t, where Q is the product of all I - u_k u_k'. Row k of `a` becomes u_k.
 
     Reads the upper triangle and whole diagonal blocks of a work matrix.
     """

@@ -17,10 +17,14 @@ cdef struct Sweep:
     double small                  # angles and cosines below this have negligible squares
 
 
-cdef inline mask is_oblique(const Sweep* sweep, index p, index q, double limit) noexcept nogil:
+cdef inline mask cosine_exceeds(const Sweep* sweep, index p, index q, double limit) noexcept nogil:
     """Which of the rows from q on make a cosine above `limit` with row p."""
     cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
     return less(splat(limit * sweep.lengths[p]) * load(sweep.lengths + q), overlap)
+
+
+cdef inline mask is_oblique(const Sweep* sweep, index p, index q) noexcept nogil:
+    return cosine_exceeds(sweep, p, q, sweep.tolerance)
 
 
 cdef inline mask is_large(const Sweep* sweep, index p, index q) noexcept nogil:
@@ -28,7 +32,7 @@ cdef inline mask is_large(const Sweep* sweep, index p, index q) noexcept nogil:
     cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
     cdef vec gap = magnitude(splat(sweep.squares[p]) - load(sweep.squares + q))
     cdef mask turns_far = less(splat(sweep.small) * gap, overlap)
-    return is_oblique(sweep, p, q, sweep.tolerance) & turns_far | is_oblique(sweep, p, q, sweep.small)
+    return is_oblique(sweep, p, q) & turns_far | cosine_exceeds(sweep, p, q, sweep.small)
 
 
 cdef inline vec count_of(mask m) noexcept nogil:
@@ -49,7 +53,7 @@ cdef (double, double) measure_overlaps(Sweep* sweep) noexcept nogil:
         sweep.squares[p] = sweep.lengths[p] = 0
     for p in range(n):
         for q from p - p % PAD <= q < width by LANES:
-            oblique += count_of(is_oblique(sweep, p, q, sweep.tolerance))
+            oblique += count_of(is_oblique(sweep, p, q))
             large += count_of(is_large(sweep, p, q))
     return lane_sum(oblique), lane_sum(large)
 
@@ -78,7 +82,7 @@ cdef int rotate_one_by_one(Sweep* sweep, bint only_large, Worker* worker) except
     cdef int v
     for p in range(n):
         for q from p - p % PAD <= q < n by LANES:
-            chosen = is_large(sweep, p, q) if only_large else is_oblique(sweep, p, q, sweep.tolerance)
+            chosen = is_large(sweep, p, q) if only_large else is_oblique(sweep, p, q)
             if any_lane(chosen):
                 for v in range(LANES):
                     if lane(count_of(chosen), v):
@@ -98,7 +102,7 @@ cdef int rotate_all_at_once(Sweep* sweep, Worker* worker) except -1 nogil:
         row = row_of(&angles, p)
         for q from p - p % PAD <= q < width by LANES:
             gap = splat(sweep.squares[p]) - load(sweep.squares + q)
-            store(row + q, choose(is_oblique(sweep, p, q, sweep.tolerance), load(row + q) / gap, splat(0)))
+            store(row + q, choose(is_oblique(sweep, p, q), load(row + q) / gap, splat(0)))
     mirror(angles, worker)
     for p in range(n):
         scale_row(row_of(&angles, p), -1, p)
@@ -108,18 +112,14 @@ cdef int rotate_all_at_once(Sweep* sweep, Worker* worker) except -1 nogil:
 
 cdef bint orthogonalise_rows(Sweep* sweep, Worker* worker) except -1 nogil:
     """Sweep until `sweep.rows` is orthogonal, and return whether that happened."""
-    cdef index n = sweep.rows.rows, width = round_up(n, PAD), _sweep
+    cdef index n = sweep.rows.rows, _sweep
     cdef double oblique, large
     # A computed cosine is within about 2 eps. Long rows are allowed more, as LAPACK's dgesvj does.
     sweep.tolerance = min(1 + sqrt(sweep.rows.rows), 8) * DBL_EPSILON
     # Small rotations change a cosine by at most n small^2 = eps: no sweep has to check them.
     sweep.small = sqrt(DBL_EPSILON / n)
     for _sweep in range(MAX_SWEEPS):
-        clear(row_of(&sweep.rows, n), (width - n) * step_of(&sweep.rows))
-        multiply(
-            sweep.rows, transposed(block_of(&sweep.rows, 0, width, 0, sweep.rows.cols)),
-            block_of(&sweep.overlaps, 0, n, 0, width), UPPER_ONLY, worker,
-        )
+        multiply_by_transpose(sweep.rows, sweep.overlaps, 0, worker)
         oblique, large = measure_overlaps(sweep)
         if large or oblique * PAIRS_PER_ROTATION < n * n / 2:
             rotate_one_by_one(sweep, large > 0, worker)

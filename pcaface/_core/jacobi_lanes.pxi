@@ -56,7 +56,7 @@ cdef bint diagonalise_lanes(vec* a, vec* vectors, int n) noexcept nogil:
     cdef int firsts[MAX_LANE_ORDER]
     cdef int seconds[MAX_LANE_ORDER]
     cdef int rounds = n - 1 | 1, idle_rounds = 0, _sweep, turn, k, p, q, count
-    cdef vec pp, qq, pq
+    cdef vec pp, qq, pq, negligible
     cdef mask wanted
     for k in range(n * n):
         vectors[k] = splat(0)
@@ -70,7 +70,8 @@ cdef bint diagonalise_lanes(vec* a, vec* vectors, int n) noexcept nogil:
                 p = turn + k - (rounds if turn + k >= rounds else 0)
                 q = turn - k + (rounds if turn < k else 0) if k else n - 1
                 pp, qq, pq = a[p * n + p], a[q * n + q], a[p * n + q]
-                wanted = less(splat(DBL_EPSILON * DBL_EPSILON) * magnitude(pp * qq) + splat(DBL_MIN), pq * pq)
+                negligible = splat(DBL_EPSILON * DBL_EPSILON) * magnitude(pp * qq)
+                wanted = less(negligible + splat(DBL_MIN), pq * pq)
                 if any_lane(wanted):
                     rotations[count] = make_rotation(pp, qq, pq, wanted)
                     firsts[count], seconds[count] = p, q

@@ -143,7 +143,8 @@ cdef int sort_neighbours(void* context, index query, Worker* worker) except -1 n
 def search(queries, vectors, Screen screen, distances, numbers):
     cdef Search job
     cdef Caller caller = Caller()
-    job.queries, job.vectors, job.screen, job.k = view(queries), view(vectors), NULL, numbers.shape[1]
+    job.queries, job.vectors = view(queries), view(vectors)
+    job.screen, job.k = NULL, numbers.shape[1]
     cdef index m = job.queries.rows, team = caller.worker.team_size, i
     cdef double* found_distances = output(distances, m * job.k)
     cdef int64_t* found_numbers = <int64_t*>output(numbers, m * job.k)

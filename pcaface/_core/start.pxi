@@ -6,7 +6,6 @@
 
 cdef enum:
     LEAF = PAD
-    MAX_LEAF_STEPS = 30 * LEAF  # two for each row are usual
     MERGE_ARRAYS = 11
     # The columns in which a row of `vectors` can be non-zero, during a merge.
     LEFT = 1
@@ -29,61 +28,15 @@ cdef struct Merge:
     index* live           # rows that take part, by ascending value
 
 
-cdef inline void turn_rows(const Matrix* m, index p, index q, double c, double s) noexcept nogil:
-    cdef Rotation r
-    cdef index j
-    r.cosine, r.sine = splat(c), splat(s)
-    for j in range(m.cols // LANES):
-        rotate(<vec*>row_of(m, p) + j, <vec*>row_of(m, q) + j, &r)
-
-
-cdef inline bint is_negligible(const double* d, const double* e, index k) noexcept nogil:
-    return fabs(e[k]) <= DBL_EPSILON / 2 * (fabs(d[k]) + fabs(d[k + 1])) + SMALLEST_PIVOT
-
-
-cdef void chase_bulge(double* d, double* e, Matrix vectors, index last) noexcept nogil:
-    """One implicit QR step on rows 0 to `last`, with Wilkinson's shift (Golub and Van Loan, 8.3)."""
-    cdef double half_gap = (d[last - 1] - d[last]) / 2, link = e[last - 1] * e[last - 1]
-    cdef double shift = d[last] - link / (
-        half_gap + copysign(sqrt(half_gap * half_gap + link), half_gap)
-    )
-    cdef double x = d[0] - shift, bulge = e[0], square, length, c, s, coupling
-    cdef index k
-    for k in range(last):
-        square = x * x + bulge * bulge
-        if square < DBL_MIN / DBL_EPSILON:
-            return
-        length = sqrt(square)
-        c, s = x * (1 / square) * length, bulge * (1 / square) * length  # divide beside the root
-        if k:
-            e[k - 1] = length
-        coupling = s * (d[k + 1] - d[k]) + 2 * c * e[k]
-        d[k], d[k + 1] = d[k] + s * coupling, d[k + 1] - s * coupling
-        x = e[k] = c * coupling - e[k]
-        if k + 1 < last:
-            bulge, e[k + 1] = s * e[k + 1], c * e[k + 1]
-        turn_rows(&vectors, k, k + 1, c, -s)
-
-
 cdef int solve_leaf(void* context, index leaf, Worker* worker) except -1 nogil:
     cdef Start* job = <Start*>context
-    cdef index n = job.vectors.rows, top = leaf * LEAF, last = min(LEAF, n - top) - 1, first, i
-    cdef double* d = job.t.diagonal + top
-    cdef double* e = job.t.off_diagonal + top
-    for i in range(top, top + last + 1):
+    cdef index n = job.vectors.rows, top = leaf * LEAF, rows = min(LEAF, n - top), i
+    for i in range(top, top + rows):
         clear(row_of(&job.vectors, i), round_up(n, PAD))
         row_of(&job.vectors, i)[i] = 1
-    for i in range(MAX_LEAF_STEPS):
-        while last > 0 and is_negligible(d, e, last - 1):
-            last -= 1
-        if last == 0:
-            break
-        first = last - 1
-        while first > 0 and not is_negligible(d, e, first - 1):
-            first -= 1
-        chase_bulge(
-            d + first, e + first, block_of(&job.vectors, top + first, LEAF, top, LEAF), last - first
-        )
+    diagonalise_by_qr(
+        job.t.diagonal + top, job.t.off_diagonal + top, block_of(&job.vectors, top, rows, top, LEAF)
+    )
     return 0
 
 
@@ -205,7 +158,7 @@ cdef int starting_basis(
     cdef Start job = Start(
         Tridiagonal(estimates, memory), vectors, spare, other_spare, memory + round_up(n, PAD), 1
     )
-    cdef double size
+    cdef double size, work
     tridiagonalise(a, job.t, job.memory, worker)
     # Tear: [[p, b], [b, q]] = diag(p - |b|, q - |b|) + |b| (1, sign b)' (1, sign b).
     for i from LEAF <= i < n by LEAF:
@@ -216,6 +169,7 @@ cdef int starting_basis(
         job.merges *= 2
     while job.merges:
         size = <double>n / job.merges
-        parallel_for_jobs(merge_task, &job, job.merges, n * (size * size / 2 + 100 * size + 2e3), worker)
+        work = n * (size * size / 2 + 100 * size + 2e3)  # products, roots and bookkeeping
+        parallel_for_jobs(merge_task, &job, job.merges, work, worker)
         job.merges //= 2
     return reflect_back(a, vectors, spare, job.memory, worker)

@@ -94,7 +94,9 @@ def semidefinite_eigenpairs(matrix: Floats, max_rank: int) -> tuple[Floats, Floa
     n = len(matrix)
     require_memory(EIGH_MATRICES * n * n, f"a matrix of order {n}")
     values, vectors = np.empty(n), np.empty((n, n))
-    rank = _backend.kernels.eigh_semidefinite(np.ascontiguousarray(matrix), max_rank, values, vectors)
+    rank = _backend.kernels.eigh_semidefinite(
+        np.ascontiguousarray(matrix), max_rank, values, vectors
+    )
     if rank < 0:
         raise ConvergenceError
     return values[:rank][::-1], vectors[:rank][::-1]

@@ -126,7 +126,7 @@ def _projection(couplings: list[Floats]) -> Floats:
 
 
 def _may_hide_copies(values: Floats, count: int) -> bool:
-    """A Krylov space finds only BLOCK copies of an eigenvalue. More matter if it is not the last."""
+    """A Krylov space finds only BLOCK copies of an eigenvalue, which suffices for the last."""
     slack = INDISTINCT * values[0]
     last = values[count - 1] if count <= len(values) else 0
     above = values[values > last + slack]

@@ -36,14 +36,18 @@ def product(
     if sign:
         start = out if start is None else for_kernels(start)
     a, b = for_kernels(a), for_kernels(b)
-    _backend.kernels.product(a, a_origin, b, b_origin, start, start_origin, out, sign < 0, symmetric)
+    _backend.kernels.product(
+        a, a_origin, b, b_origin, start, start_origin, out, sign < 0, symmetric
+    )
     return out
 
 
 def summarise(rows: Array, origin: Floats | None, name: str) -> tuple[Floats, float]:
     """The column sums of rows - origin, and its largest magnitude. NaN and infinity raise."""
     sums = np.empty(rows.shape[1])
-    reach = _backend.kernels.summarise(for_kernels(rows), None if origin is None else origin[None], sums)
+    reach = _backend.kernels.summarise(
+        for_kernels(rows), None if origin is None else origin[None], sums
+    )
     require_no_overflow(sums, f"the sum of {name}", **{name: rows})
     return sums, reach
 

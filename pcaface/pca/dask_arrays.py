@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,13 +26,15 @@ def stream_of(rows: Any) -> Stream:
     return stream
 
 
-def map_rows(function: Callable[[Array], Floats], rows: Any, width: int | None) -> Any:
+def map_rows(function: Callable[[Array], Floats], rows: Any, width: int | None) -> Floats:
     """Apply `function` lazily to blocks of rows. It gives each row `width` numbers, or just one."""
     whole_rows = rows.rechunk({1: -1})
     alone = partial(_run_alone, function)
     if width is None:
-        return whole_rows.map_blocks(alone, drop_axis=1, meta=np.empty(0))
-    return whole_rows.map_blocks(alone, chunks=(whole_rows.chunks[0], width), meta=np.empty((0, 0)))
+        layout = {"drop_axis": 1, "meta": np.empty(0)}
+    else:
+        layout = {"chunks": (whole_rows.chunks[0], width), "meta": np.empty((0, 0))}
+    return cast(Floats, whole_rows.map_blocks(alone, **layout))  # to most code, it is an array
 
 
 # Dask fills the cores with tasks, so each task keeps to one thread.

@@ -15,7 +15,15 @@ from pcaface._arrays import EPS, Array, Floats
 from pcaface.linalg import ConvergenceError, product, summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca.basis import Basis, find_spectrum
-from pcaface.pca.samples import BLOCK_ENTRIES, Progress, as_pixels, exponent_for, in_range, mean_and_reach, spans
+from pcaface.pca.samples import (
+    BLOCK_ENTRIES,
+    Progress,
+    as_pixels,
+    exponent_for,
+    in_range,
+    mean_and_reach,
+    spans,
+)
 
 ORTHOGONAL = 1e-13  # a tenth of the promised 1e-12
 PROBES = 8  # components whose overlaps stand for those of all earlier ones
@@ -93,7 +101,7 @@ def _float_gram(rows: Array, center: bool, progress: Progress | None) -> Gram:
 def _centring_offsets(matrix: Floats) -> Floats:
     """u, where (x_i - m) . (x_j - m) = x_i . x_j - u_i - u_j and m is the mean."""
     with_mean: Floats = summarise(matrix, None, "X")[0] / len(matrix)
-    return with_mean - with_mean.mean() / 2
+    return with_mean - float(with_mean.sum()) / (2 * len(matrix))
 
 
 def _subtract_offsets(matrix: Floats, offsets: Floats) -> None:

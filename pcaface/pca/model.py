@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import index
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -240,7 +239,7 @@ class PCA(Estimator):
             )
         return rows
 
-    def _apply(self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None) -> Any:
+    def _apply(self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None) -> Floats:
         rows = self._rows(X)
         return dask_arrays.map_rows(step, rows, width) if is_dask(rows) else step(rows)
 

@@ -114,7 +114,9 @@ class Scatter:
             self._widen(np.abs(self.origin - origin).max())
             step = np.ldexp(self.origin - origin, -self.exponent)
             moved = self.total + self.count * step
-            product(np.stack([step, self.total]).T, np.stack([moved, step]), out=self.matrix, sign=1)
+            product(
+                np.stack([step, self.total]).T, np.stack([moved, step]), out=self.matrix, sign=1
+            )
             self.total = moved
         self.origin = origin
 

@@ -55,7 +55,9 @@ class Stream:
         if self.scatter and other.scatter:
             scatter = self.scatter.copy()
             scatter.absorb(other.scatter)
-        both = Stream(self.width, scatter, self.held + other.held, self.held_count + other.held_count)
+        both = Stream(
+            self.width, scatter, self.held + other.held, self.held_count + other.held_count
+        )
         if both.held_count > max(self.width, MIN_HELD_ROWS):
             return Stream(self.width, both._total_scatter())
         return both

@@ -1,0 +1,152 @@
+# The entry points of the eigensolver: which method gets each matrix of a stack, on which thread.
+
+cdef enum:
+    SINGLE_LANE_ORDER = 6     # up to here, two-sided Jacobi wins even with one lane in use
+    SHARED_STACK_ORDER = 256  # larger matrices are solved in turn, each on every thread
+    SURVEY_BAND = 16
+
+cdef struct Stack:
+    const double* matrices  # count x n x n
+    index count, n
+    double* values
+    double* vectors
+    double* memory  # a workspace for each thread
+    atomic_llong failures
+
+
+cdef int view_stack(Stack* stack, array) except -1:
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO | PyBUF_C_CONTIGUOUS)
+    try:
+        if buffer.format[0] != FLOAT64 or buffer.ndim < 2 or buffer.len == 0:
+            raise TypeError("expected float64 matrices")
+        stack.matrices, stack.n = <double*>buffer.buf, buffer.shape[buffer.ndim - 1]
+        stack.count = buffer.len // sizeof(double) // (stack.n * stack.n)
+    finally:
+        PyBuffer_Release(&buffer)
+    atomic_store(&stack.failures, 0)
+    return 0
+
+
+cdef int view_results(Stack* stack, values, vectors) except -1:
+    stack.values = output(values, stack.count * stack.n)
+    stack.vectors = output(vectors, stack.count * stack.n * stack.n)
+    return 0
+
+
+cdef inline Eigenproblem member(const Stack* stack, index i) noexcept nogil:
+    cdef index n = stack.n
+    cdef Eigenproblem p
+    memset(&p, 0, sizeof(p))
+    p.given, p.rank = doubles(stack.matrices + i * n * n, n, n, n), n
+    p.values, p.vectors = stack.values + i * n, stack.vectors + i * n * n
+    return p
+
+
+cdef int solve_in_lanes(void* context, index group, Worker* worker) except -1 nogil:
+    cdef Stack* stack = <Stack*>context
+    cdef index n = stack.n, first = group * LANES, at, i, j
+    cdef index count = min(LANES, stack.count - first)
+    cdef double* a = worker.scratch
+    cdef double* vectors = a + n * n * LANES
+    cdef const double* given
+    cdef double* out
+    cdef double scales[LANES]
+    cdef double values[MAX_LANE_ORDER]
+    cdef index order[MAX_LANE_ORDER]
+    if count < LANES:
+        clear(a, n * n * LANES)
+    for at in range(count):
+        given = stack.matrices + (first + at) * n * n
+        scales[at] = unit_scale(largest_magnitude(given, n * n))
+        for i in range(n):
+            for j in range(i + 1):
+                a[(i * n + j) * LANES + at] = a[(j * n + i) * LANES + at] = (
+                    scales[at] * given[i * n + j] + scales[at] * given[j * n + i]
+                ) / 2
+    if not diagonalise_lanes(<vec*>a, <vec*>vectors, <int>n):
+        atomic_fetch_add(&stack.failures, 1)
+    for at in range(count):
+        for i in range(n):
+            values[i] = a[(i * n + i) * LANES + at]
+        ascending_order(values, n, order)
+        for i in range(n):
+            stack.values[(first + at) * n + i] = values[order[i]] / scales[at]
+            out = stack.vectors + ((first + at) * n + i) * n
+            for j in range(n):
+                out[j] = vectors[(order[i] * n + j) * LANES + at]
+            scale_row(out, orientation(out, n), n)
+    return 0
+
+
+cdef int solve_member(void* context, index i, Worker* worker) except -1 nogil:
+    cdef Stack* stack = <Stack*>context
+    cdef Eigenproblem p = member(stack, i)
+    if not solve_large(&p, stack.memory + worker.number * workspace_size(stack.n), worker):
+        atomic_fetch_add(&stack.failures, 1)
+    return poll_signals(worker)
+
+
+def eigh(matrices, values, vectors):
+    cdef Caller caller = Caller()
+    cdef Stack stack
+    view_stack(&stack, matrices)
+    view_results(&stack, values, vectors)
+    cdef index n = stack.n, count = stack.count, team = caller.worker.team_size
+    cdef double work = count * n * n * (4.0 * n + 200)
+    cdef bint shared = n <= SHARED_STACK_ORDER and count >= team
+    if n <= (MAX_LANE_ORDER if count >= LANES else SINGLE_LANE_ORDER):
+        with nogil:
+            parallel_for(solve_in_lanes, &stack, ceil_div(count, LANES), work, &caller.worker)
+    else:
+        stack.memory = caller.allocate(workspace_size(n) * (team if shared else 1))
+        with nogil:
+            parallel_for(solve_member, &stack, count, work if shared else 0, &caller.worker)
+    return atomic_load(&stack.failures) == 0
+
+
+def eigh_semidefinite(matrix, index max_rank, values, vectors):
+    cdef Caller caller = Caller()
+    cdef Stack stack
+    view_stack(&stack, matrix)
+    view_results(&stack, values, vectors)
+    cdef Eigenproblem p = member(&stack, 0)
+    cdef double* memory = caller.allocate(workspace_size(stack.n))
+    cdef bint converged
+    p.semidefinite, p.rank = True, min(max_rank, stack.n)
+    with nogil:
+        converged = solve_large(&p, memory, &caller.worker)
+    return p.rank if converged else -1
+
+
+cdef double largest_skew(const double* a, index n) noexcept nogil:
+    """The largest |a_ij - a_ji|, or NaN if an entry is not finite."""
+    cdef double largest = 0, skew
+    cdef index top, i, j
+    for top from 0 <= top < n by SURVEY_BAND:
+        for j in range(min(top + SURVEY_BAND, n)):
+            for i in range(max(top, j), min(top + SURVEY_BAND, n)):
+                skew = fabs(a[i * n + j] - a[j * n + i])
+                if not skew <= largest:
+                    if not (fabs(a[i * n + j]) < INFINITY and fabs(a[j * n + i]) < INFINITY):
+                        return NAN
+                    largest = skew
+    return largest
+
+
+def asymmetry(matrices):
+    cdef Stack stack
+    view_stack(&stack, matrices)
+    cdef index n = stack.n, i
+    cdef const double* a
+    cdef double worst = 0, skew
+    with nogil:
+        for i in range(stack.count):
+            a = stack.matrices + i * n * n
+            skew = largest_skew(a, n)
+            if skew != skew:
+                worst = NAN
+                break
+            if skew:
+                worst = max(worst, skew / largest_magnitude(a, n * n))
+    return worst

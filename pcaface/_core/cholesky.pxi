@@ -100,7 +100,7 @@ def inverse_factor(a, out):
     cdef double* diagonal = memory + 2 * size + round_up(n, PAD)
     cdef bint definite
     with nogil:
-        load_symmetric(source, 1, job.factor)
+        load_symmetric(source, 1, job.factor, &caller.worker)
         definite = factorise(job.factor, 0, n, order, diagonal, &caller.worker) == n
         if definite:
             parallel_for(invert_strip, &job, strips, 0.5 * n * n * n, &caller.worker)

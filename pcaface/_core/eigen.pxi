@@ -53,12 +53,12 @@ cdef int choose_factor(Eigenproblem* p, Worker* worker) except -1 nogil:
         floor = DBL_EPSILON * largest  # below this is rounding noise, in place of the null space
     p.factorised = False
     if p.semidefinite or smallest > 0:
-        load_symmetric(p.given, p.scale, a)
+        load_symmetric(p.given, p.scale, a, worker)
         rank = factorise(a, floor, p.rank, p.columns, work_row(p, 0), worker)
         if p.semidefinite or rank == n:
             p.factorised, p.rank = True, rank
     if not p.factorised:
-        load_symmetric(p.given, p.scale, a)
+        load_symmetric(p.given, p.scale, a, worker)
         for i in range(n):
             p.columns[i] = i
     p.factor = work_block(p, 0, round_up(n, PAD))
@@ -73,8 +73,7 @@ cdef int start_rows(Eigenproblem* p, Worker* worker) except -1 nogil:
     if p.factorised:
         multiply_by_transpose(p.factor, target, B_IS_LOWER, worker)
     else:  # F F' has the eigenvectors of F, whatever the shift
-        for i in range(rank):
-            copy(row_of(&target, i), row_of(&p.factor, i), width)
+        load_symmetric(p.given, p.scale, target, worker)
     starting_basis(
         target, estimates, basis, work_block(p, 3, rank), work_block(p, 4, rank),
         work_row(p, WORK_ROWS), worker,

@@ -86,7 +86,7 @@ cdef inline double make_reflector(double* x, index first, index width) noexcept 
 
 cdef inline index reflection_size(index n) noexcept nogil:
     """Doubles of memory for `tridiagonalise` or `reflect_back`."""
-    return padded_step(n) * max(REFLECT_PARTS + 4, padded_step(REFLECTOR_BLOCK))
+    return padded_step(n) * padded_step(REFLECTOR_BLOCK)  # the weights of the second are larger
 
 
 cdef int tridiagonalise(Matrix a, Tridiagonal t, double* memory, Worker* worker) except -1 nogil:

@@ -87,7 +87,7 @@ cdef int rotate_one_by_one(Sweep* sweep, bint only_large, Worker* worker) except
                 for v in range(LANES):
                     if lane(count_of(chosen), v):
                         rotate_rows(sweep, p, q + v, only_large)
-        if p % PAD == 0:
+        if n > BAND_ROWS * PAD:  # a smaller sweep is over at once
             poll_signals(worker)
     return 0
 

@@ -119,11 +119,13 @@ def eigh_semidefinite(matrix, index max_rank, values, vectors):
     return p.rank if converged else -1
 
 
-cdef double largest_skew(const double* a, index n) noexcept nogil:
+cdef double largest_skew(const double* a, index n, Worker* worker) except -1 nogil:
     """The largest |a_ij - a_ji|, or NaN if an entry is not finite."""
     cdef double largest = 0, skew
     cdef index top, i, j
     for top from 0 <= top < n by SURVEY_BAND:
+        if top:
+            poll_signals(worker)
         for j in range(min(top + SURVEY_BAND, n)):
             for i in range(max(top, j), min(top + SURVEY_BAND, n)):
                 skew = fabs(a[i * n + j] - a[j * n + i])
@@ -135,6 +137,7 @@ cdef double largest_skew(const double* a, index n) noexcept nogil:
 
 
 def asymmetry(matrices):
+    cdef Caller caller = Caller()
     cdef Stack stack
     view_stack(&stack, matrices)
     cdef index n = stack.n, i
@@ -143,7 +146,7 @@ def asymmetry(matrices):
     with nogil:
         for i in range(stack.count):
             a = stack.matrices + i * n * n
-            skew = largest_skew(a, n)
+            skew = largest_skew(a, n, &caller.worker)
             if skew != skew:
                 worst = NAN
                 break

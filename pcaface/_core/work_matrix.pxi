@@ -24,17 +24,30 @@ cdef int multiply_by_transpose(
     )
 
 
-cdef int load_symmetric(Matrix source, double scale, Matrix a) except -1 nogil:
-    """Fill the work matrix `a` with scale * (source + source') / 2."""
-    cdef Matrix columns = transposed(source)
-    cdef index n = a.rows, i, j
+cdef struct Loading:
+    Matrix source, target
+    double scale
+
+
+cdef int load_band(void* context, index band, Worker* worker) except -1 nogil:
+    cdef Loading* job = <Loading*>context
+    cdef Matrix columns = transposed(job.source)
+    cdef index n = job.source.rows, top = band * MIRROR_BAND, rows = min(MIRROR_BAND, n - top), i, j
+    cdef double scale = job.scale
     cdef double* row
-    cdef const char* given
-    read_block(&columns, 0, n, 0, n, row_of(&a, 0), step_of(&a))
-    for i in range(n):
-        row, given = row_of(&a, i), address(&source, i, 0)
+    cdef const double* given
+    read_block(&columns, top, rows, 0, n, row_of(&job.target, top), step_of(&job.target))
+    for i in range(top, top + rows):
+        row, given = row_of(&job.target, i), row_of(&job.source, i)
         for j in range(n):
-            row[j] = (scale * row[j] + scale * (<double*>given)[j]) / 2
+            row[j] = (scale * row[j] + scale * given[j]) / 2
         for j in range(n, round_up(n, PAD)):
             row[j] = 0
     return 0
+
+
+cdef int load_symmetric(Matrix source, double scale, Matrix target, Worker* worker) except -1 nogil:
+    """Fill a work matrix with scale * (source + source') / 2."""
+    cdef Loading job = Loading(source, target, scale)
+    cdef index n = source.rows
+    return parallel_for(load_band, &job, ceil_div(n, MIRROR_BAND), 8.0 * n * n, worker)

@@ -20,7 +20,8 @@ cdef struct FilterJob:
     SparseRows down, across
     double* out
     double* workspace  # for each worker, a strip and then the half-filtered image
-    index strip_size, workspace_size
+    index result_size, strip_size, workspace_size
+    double work
 
 
 cdef inline void apply_taps(
@@ -65,20 +66,26 @@ cdef void filter_and_transpose(
                         out[(left + j) * taps.count + top + i] = lane(squares[j], i)
 
 
-cdef int filter_image(void* context, index n, Worker* worker) except -1 nogil:
-    cdef FilterJob* job = <FilterJob*>context
-    cdef double* strip = job.workspace + worker.number * job.workspace_size
+cdef void filter_both_ways(
+    const FilterJob* job, const Matrix* image, double* strip, double* out
+) noexcept nogil:
     cdef double* between = strip + job.strip_size
-    cdef Matrix image = job.first_image
     cdef Matrix half_done = doubles(between, image.cols, job.down.count, job.down.count)
-    image.data += n * job.image_step
+    filter_and_transpose(image, &job.down, strip, between)
+    filter_and_transpose(&half_done, &job.across, strip, out)
+
+
+cdef double* own_workspace(const FilterJob* job, Worker* worker) noexcept nogil:
+    cdef double* strip = job.workspace + worker.number * job.workspace_size
     # Lanes past a narrow strip's end are computed and dropped. Stray bits there could be slow.
-    memset(strip, 0, job.strip_size * sizeof(double))
-    filter_and_transpose(&image, &job.down, strip, between)
-    filter_and_transpose(
-        &half_done, &job.across, strip, job.out + n * job.down.count * job.across.count
-    )
-    return 0
+    clear(strip, job.strip_size)
+    return strip
+
+
+cdef inline Matrix image_number(const FilterJob* job, index n) noexcept nogil:
+    cdef Matrix image = job.first_image
+    image.data += n * job.image_step
+    return image
 
 
 cdef SparseRows sparse_rows(
@@ -87,21 +94,106 @@ cdef SparseRows sparse_rows(
     return SparseRows(starts.shape[0] - 1, &starts[0], &sources[0], &weights[0])
 
 
-def separable_filter(images, down, across, out):
-    cdef Caller caller = Caller()
-    cdef index count = len(images), pixels
+cdef FilterJob filter_job(
+    Caller caller, images, down, across, out, index maps, index spare
+) except *:
+    """For `maps` results from each image. Each worker's workspace ends in `spare` doubles."""
+    cdef index count = len(images)
     cdef FilterJob job
-    if count == 0:
-        return
     job.first_image, job.image_step = view(images[0]), images.strides[0]
     job.down = sparse_rows(down[0], down[1], down[2])
     job.across = sparse_rows(across[0], across[1], across[2])
-    job.out = output(out, count * job.down.count * job.across.count)
+    job.result_size = job.down.count * job.across.count
+    job.out = output(out, count * maps * job.result_size)
     job.strip_size = max(job.first_image.rows, job.first_image.cols) * FILTER_STRIP
-    job.workspace_size = job.strip_size + (job.first_image.cols * job.down.count // PAD + 1) * PAD
+    job.workspace_size = round_up(job.strip_size + job.first_image.cols * job.down.count, PAD)
+    job.workspace_size += spare
     job.workspace = caller.allocate(min(count, caller.worker.team_size) * job.workspace_size)
-    pixels = job.first_image.rows * job.first_image.cols + job.down.count * job.across.count
-    with nogil:
-        parallel_for(
-            filter_image, &job, count, <double>count * pixels * FILTER_MOVE_COST, &caller.worker
+    job.work = <double>count * maps * job.first_image.rows * job.first_image.cols
+    job.work = FILTER_MOVE_COST * (job.work + count * maps * job.result_size)
+    return job
+
+
+cdef int filter_image(void* context, index n, Worker* worker) except -1 nogil:
+    cdef FilterJob* job = <FilterJob*>context
+    cdef Matrix image = image_number(job, n)
+    filter_both_ways(job, &image, own_workspace(job, worker), job.out + n * job.result_size)
+    return 0
+
+
+def separable_filter(images, down, across, out):
+    cdef Caller caller = Caller()
+    cdef index count = len(images)
+    cdef FilterJob job
+    if count:
+        job = filter_job(caller, images, down, across, out, 1, 0)
+        with nogil:
+            parallel_for(filter_image, &job, count, job.work, &caller.worker)
+
+
+# Edge maps are pooled as they are made, one direction at a time, so they never leave the cache.
+
+cdef struct EdgeJob:
+    FilterJob pooling  # its images are the slopes to the right
+    const double* downward
+    const double* directions
+    index n_directions, padded_pixels
+    double saturation
+
+
+cdef int pool_edges_of_image(void* context, index n, Worker* worker) except -1 nogil:
+    cdef EdgeJob* job = <EdgeJob*>context
+    cdef Matrix image = image_number(&job.pooling, n)
+    cdef index size = job.padded_pixels, pixels = image.rows * image.cols, i, k
+    cdef double* strip = own_workspace(&job.pooling, worker)
+    cdef double* right = strip + job.pooling.workspace_size - 4 * size
+    cdef double* down = right + size
+    cdef double* weights = down + size
+    cdef double* votes = weights + size
+    cdef Matrix vote_map = doubles(votes, image.rows, image.cols, image.cols)
+    cdef vec x, y, strength, inverse, cosine, total = splat(0), half_way
+    clear(right, 2 * size)
+    copy(right, row_of(&image, 0), pixels)
+    copy(down, job.downward + n * pixels, pixels)
+
+    for i from 0 <= i < size by LANES:
+        x, y = load(right + i), load(down + i)
+        strength = square_root(x * x + y * y)
+        inverse = splat(1) / maximum(strength, splat(DBL_MIN))
+        store(right + i, x * inverse)
+        store(down + i, y * inverse)
+        store(weights + i, strength)
+        total += strength
+    if job.saturation:
+        half_way = splat(job.saturation * lane_sum(total) / pixels + DBL_MIN)
+        for i from 0 <= i < size by LANES:
+            store(weights + i, load(weights + i) / (load(weights + i) + half_way))
+
+    for k in range(job.n_directions):
+        x, y = splat(job.directions[2 * k]), splat(job.directions[2 * k + 1])
+        for i from 0 <= i < size by LANES:
+            cosine = maximum(x * load(right + i) + y * load(down + i), splat(0))
+            store(votes + i, (cosine * cosine) * (cosine * cosine) * (cosine * load(weights + i)))
+        filter_both_ways(
+            &job.pooling, &vote_map, strip,
+            job.pooling.out + (n * job.n_directions + k) * job.pooling.result_size,
         )
+    return 0
+
+
+def pool_edges(
+    rightward, const double[:, :, ::1] downward, const double[:, ::1] directions,
+    double saturation, down, across, out,
+):
+    cdef Caller caller = Caller()
+    cdef index count = downward.shape[0]
+    cdef EdgeJob job
+    if count:
+        job.downward, job.saturation = &downward[0, 0, 0], saturation
+        job.directions, job.n_directions = &directions[0, 0], directions.shape[0]
+        job.padded_pixels = round_up(downward.shape[1] * downward.shape[2], PAD)
+        job.pooling = filter_job(
+            caller, rightward, down, across, out, job.n_directions, 4 * job.padded_pixels
+        )
+        with nogil:
+            parallel_for(pool_edges_of_image, &job, count, job.pooling.work, &caller.worker)

@@ -17,15 +17,16 @@ from pcaface.recognition import features
 from pcaface.recognition.labels import Indices
 from pcaface.recognition.pixels import Shape
 from pcaface.recognition.thresholds import face_threshold
-from pcaface.recognition.whitening import Whitening
+from pcaface.recognition.whitening import Scatter, Whitening
 
 SKETCH_SIDE = 32
 SKETCH_CELLS = 8
 SHADING_WEIGHT = 0.4  # shading varies more among faces than edges do; this evens the two out
 BLANK_ROUGHNESS = 4.0  # faces are near 0.5 and noise near 1: put a blank picture far beyond both
-RIDGE = 0.03  # about the squared distance between the sketches of two pictures of one face
+# The ridge is about the squared distance between the sketches of two pictures of one face.
+ALL_VARIATION = Scatter(between=1, ridge=0.03)
 UPRIGHT_SAMPLE = 8  # images of a batch that are checked for being transposed
-CLEARLY_NEARER = 0.7
+CLEARLY_NEARER = 0.7  # turning a non-face hardly changes its distance; turning a face halves it
 
 
 class FaceTest(NamedTuple):
@@ -33,24 +34,34 @@ class FaceTest(NamedTuple):
 
     whitening: Whitening
     unseen: Floats
+    upright: Floats | None  # for square images: the sign of the mean less its transpose
 
     @classmethod
     def learn(cls, images: Array, people: Indices) -> FaceTest:
         sketches = sketch(images)
         sketches[sketches[:, -1] == BLANK_ROUGHNESS] = 0  # a blank in training is still no face
-        whitening = Whitening.learn(sketches, RIDGE)
+        whitening = Whitening.learn(sketches, people, ALL_VARIATION)
         groups = people if people.any() else np.arange(len(people))  # one person: image by image
-        _, unseen = whitening.leave_out(sketches, sketches, groups, RIDGE)
-        return cls(whitening, unseen[unseen > 0] if len(images) > 1 else np.empty(0))
+        _, unseen = whitening.leave_out(sketches, groups, ALL_VARIATION)
+        upright = None
+        if images.shape[1] == images.shape[2]:
+            mean = _thumbnails(images).mean(axis=0, dtype=np.float64)
+            upright = np.sign(mean - mean.T)
+        return cls(whitening, unseen[unseen > 0] if len(images) > 1 else np.empty(0), upright)
 
     @classmethod
     def restore(cls, archive: Archive, shape: Shape) -> FaceTest:
         grid = features.working_shape(features.working_shape(shape, SKETCH_SIDE), SKETCH_CELLS)
         width = (features.DIRECTIONS + 1) * grid[0] * grid[1] + 1
-        return cls(Whitening.restore(archive, width), archive.array("unseen", np.float64, (None,)))
+        side = len(range(0, shape[0], _thumbnail_step(shape[0])))
+        return cls(
+            Whitening.restore(archive, width),
+            archive.array("unseen", np.float64, (None,)),
+            archive.array("upright", np.float64, (side, side)) if shape[0] == shape[1] else None,
+        )
 
     def state(self) -> State:
-        return {**self.whitening._asdict(), "unseen": self.unseen}
+        return {**self.whitening._asdict(), "unseen": self.unseen, "upright": self.upright}
 
     def distances(self, images: Array) -> Floats:
         """What is left of each sketch once the ways in which faces vary are shrunk away."""
@@ -58,10 +69,12 @@ class FaceTest(NamedTuple):
 
     def require_upright(self, images: Array) -> None:
         """Refuse square images that are faces only when transposed: no shape betrays them."""
-        if images.shape[1] != images.shape[2] or not len(images):
+        if self.upright is None or not len(images):
+            return
+        sample = images[:: math.ceil(len(images) / UPRIGHT_SAMPLE)]
+        if (_thumbnails(sample) * self.upright).sum() >= 0:  # a glance settles most batches
             return
         limit = face_threshold(self.unseen)
-        sample = images[:: math.ceil(len(images) / UPRIGHT_SAMPLE)]
         as_given = self.distances(sample)
         if np.median(as_given) > limit:
             turned = self.distances(sample.transpose(0, 2, 1))
@@ -79,7 +92,7 @@ def sketch(images: Array) -> Floats:
     """Each image's edges and shading on a coarse grid, and last its roughness."""
 
     def describe(logs: Floats) -> Floats:
-        edges = features.unit_rows(features.edge_maps(logs, SKETCH_CELLS, saturate=False))
+        edges = features.unit_rows(features.edge_maps(logs, SKETCH_CELLS, saturation=0))
         variation = logs - logs.mean(axis=(1, 2), keepdims=True)
         shading = features.unit_rows(features.pool(variation, SKETCH_CELLS))
         steps = sum(np.square(np.diff(logs, axis=axis)).sum(axis=(1, 2)) for axis in (1, 2))
@@ -88,3 +101,12 @@ def sketch(images: Array) -> Floats:
         return np.column_stack([edges, SHADING_WEIGHT * shading, np.sqrt(ratio)])
 
     return features.measure(images, SKETCH_SIDE, describe)
+
+
+def _thumbnails(images: Array) -> Array:
+    step = _thumbnail_step(images.shape[1])
+    return images[:, ::step, ::step]
+
+
+def _thumbnail_step(side: int) -> int:
+    return (side + SKETCH_SIDE - 1) // SKETCH_SIDE

@@ -13,6 +13,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from pcaface import _backend
 from pcaface._arrays import Array, Floats
 from pcaface.recognition.pixels import Shape, batches
 from pcaface.wavelet.separable import AxisFilter, apply_filters, reflected
@@ -29,7 +30,6 @@ CONTRAST_FLOOR = 0.2  # of the mean contrast; keeps smooth skin from being magni
 
 DIRECTIONS = 8
 EDGE_BLUR = 0.011  # just enough to steady the direction of a gradient
-EDGE_SATURATION = 2  # at this multiple of the mean gradient, an edge has half the greatest weight
 CELL_OVERLAP = 0.65  # the standard deviation of a cell's Gaussian window, in cells
 
 
@@ -69,30 +69,22 @@ def texture(logs: Floats) -> Floats:
     return detail
 
 
-def edge_maps(logs: Floats, cells: int, saturate: bool) -> Floats:
+def edge_maps(logs: Floats, cells: int, saturation: float) -> Floats:
     """The coarse band: how much edge of each direction lies in each cell of a grid.
 
     Pooling over a cell forgives the small shifts of pose and expression. The result has shape
     (n, DIRECTIONS, rows, columns); direction k points k / DIRECTIONS of a turn from the right.
+    An edge of `saturation` times the mean strength has half the greatest weight; 0 sets no limit.
     """
-    down, right = gradients(logs)
-    strength = np.sqrt(down * down + right * right)
-    inverse = _reciprocal(strength)
-    down *= inverse
-    right *= inverse
-    if saturate:  # so that the rim of one hard shadow cannot outweigh a face
-        strength *= _reciprocal(strength + EDGE_SATURATION * _image_means(strength))
-
-    # An edge votes for each direction by cos^5 of the angle to it, if that is positive. Opposite
-    # directions share the work: one takes the positive part and the other the negative.
-    half = DIRECTIONS // 2
-    votes = np.empty((len(logs), DIRECTIONS, *logs.shape[1:]))
-    for k in range(half):
-        cosine = math.cos(k * math.pi / half) * right + math.sin(k * math.pi / half) * down
-        vote = np.square(np.square(cosine)) * cosine * strength
-        np.maximum(vote, 0, out=votes[:, k])
-        np.subtract(votes[:, k], vote, out=votes[:, k + half])
-    return np.sqrt(pool(votes, cells))
+    downward, rightward = gradients(logs)
+    angles = np.linspace(0, 2 * np.pi, DIRECTIONS, endpoint=False)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    down, across = _windows(logs, cells)
+    maps = np.empty((len(logs), DIRECTIONS, down.n_outputs, across.n_outputs))
+    _backend.kernels.pool_edges(
+        rightward, downward, directions, saturation, down.rows, across.rows, maps
+    )
+    return np.sqrt(maps)  # evens out the variance of strong and weak cells
 
 
 def mirrored(maps: Floats) -> Floats:
@@ -116,9 +108,7 @@ def blur(images: Floats, sigma: float) -> Floats:
 
 def pool(images: Floats, cells: int) -> Floats:
     """Average over a grid of about cells^2 overlapping windows."""
-    shape = images.shape[-2:]
-    grid = zip(shape, working_shape(shape, cells), strict=True)
-    return apply_filters(images, *(_gaussian(n, m, CELL_OVERLAP * n / m) for n, m in grid))
+    return apply_filters(images, *_windows(images, cells))
 
 
 def unit_rows(values: Array) -> Floats:
@@ -142,6 +132,12 @@ def _image_means(images: Floats) -> Floats:
 
 def _side(images: Floats) -> float:
     return math.sqrt(math.prod(images.shape[-2:]))
+
+
+def _windows(images: Floats, cells: int) -> list[AxisFilter]:
+    shape = images.shape[-2:]
+    grid = zip(shape, working_shape(shape, cells), strict=True)
+    return [_gaussian(length, size, CELL_OVERLAP * length / size) for length, size in grid]
 
 
 @lru_cache

@@ -18,16 +18,17 @@ from pcaface.linalg import product
 from pcaface.recognition import features as measures
 from pcaface.recognition.features import unit_rows
 from pcaface.recognition.knowledge import Knowledge
-from pcaface.recognition.labels import Indices, Label, person_means
+from pcaface.recognition.labels import Indices, Label
 from pcaface.recognition.pixels import Shape
 from pcaface.recognition.recognizer import Recognizer
 from pcaface.recognition.rehearsal import same_person_distances
 from pcaface.recognition.space import Rehearsal, Space
 from pcaface.recognition.strangers import SUPPLIED, Strangers
-from pcaface.recognition.whitening import Whitening
+from pcaface.recognition.whitening import Scatter, Whitening
 
 WORKING_SIDE = 64
 CELLS = 12
+EDGE_SATURATION = 2  # so that the rim of one hard shadow cannot outweigh a face
 SMALLEST_SIDE = 8
 # Learn anew once this share of the gallery came after the last time. The sizes at which that
 # happens grow geometrically, so enrolling one by one costs a fixed number of fits in all.
@@ -39,14 +40,16 @@ class Band(NamedTuple):
     """How one band is whitened and weighed."""
 
     name: str
-    ridge: float  # variation with less scatter than this is not worth shrinking
-    between: float  # the weight of the scatter between people, beside 1 for that within a person
+    scatter: Scatter
     weight: float  # of its cosine
 
 
 # Unrelated vectors of d numbers have cosines of about 1 / sqrt(d). The coarse band has several
 # times fewer than the fine one, so its cosine is weighed down to make the two equally telling.
-BANDS = (Band("coarse", 0.008, 0.1, 0.45), Band("fine", 0.5, 0.3, 1.0))
+BANDS = (
+    Band("coarse", Scatter(between=0.1, ridge=0.008), weight=0.45),
+    Band("fine", Scatter(between=0.3, ridge=0.5), weight=1.0),
+)
 
 
 class TwoBands(NamedTuple):
@@ -65,7 +68,7 @@ class TwoBands(NamedTuple):
         def describe(logs: Floats) -> Array:
             # A face is nearly symmetric, so what differs between its halves is pose and light.
             # Adding the mirror image cancels that, and makes the right half a copy of the left.
-            edges = measures.edge_maps(logs, CELLS, saturate=True)
+            edges = measures.edge_maps(logs, CELLS, EDGE_SATURATION)
             folded = (edges + measures.mirrored(edges))[..., : (edges.shape[-1] + 1) // 2]
             bands = [unit_rows(folded), unit_rows(measures.texture(logs))]
             return np.concatenate(bands, axis=1, dtype=np.float32)
@@ -89,7 +92,7 @@ class TwoBandSpace(Space):
     @classmethod
     def learn(cls, columns: tuple[slice, slice], features: Array, people: Indices) -> TwoBandSpace:
         whitenings = (
-            Whitening.learn(_nuisance(features[:, part], people, band), band.ridge)
+            Whitening.learn(features[:, part], people, band.scatter)
             for band, part in zip(BANDS, columns, strict=True)
         )
         return cls(columns, tuple(whitenings))
@@ -114,9 +117,9 @@ class TwoBandSpace(Space):
         needed = np.flatnonzero(np.isin(people, people[rows]))
         vectors = np.empty((len(needed), self.width), self.dtype)
         for band, whitening, part in zip(BANDS, self.whitenings, self.columns, strict=True):
-            own = features[needed, part]
-            nuisance = _nuisance(own, people[needed], band)
-            starred, lengths = whitening.leave_out(own, nuisance, people[needed], band.ridge)
+            starred, lengths = whitening.leave_out(
+                features[needed, part], people[needed], band.scatter
+            )
             vectors[:, part] = starred / np.where(lengths > 0, lengths, 1)[:, None]
         return vectors[np.searchsorted(needed, rows)]
 
@@ -133,17 +136,6 @@ class TwoBandSpace(Space):
 
     def state(self) -> State:
         return {band.name: w._asdict() for band, w in zip(BANDS, self.whitenings, strict=True)}
-
-
-def _nuisance(features: Array, people: Indices, band: Band) -> Floats:
-    """Rows whose scatter is that within people, plus `band.between` times that of their means.
-
-    The means are not centred. What all faces share is then their strongest direction, and is
-    shrunk like any other, with no mean face that a few people would estimate badly.
-    """
-    means = (1 - math.sqrt(band.between)) * person_means(features, people)
-    rows = means[np.unique(people, return_inverse=True)[1]]
-    return np.asarray(np.subtract(features, rows, out=rows))
 
 
 class FaceRecognizer(Recognizer[TwoBandSpace]):

@@ -1,8 +1,8 @@
-"""Shrink the directions in which some rows vary, and leave all other directions as they are.
+"""Shrink the directions in which faces vary, and leave all other directions as they are.
 
-With S the scatter matrix of the rows, the map is (I + S / ridge)^(-1/2). The K-L transform of the
-rows diagonalises it, so only their subspace is stored. Nothing outside the subspace is dropped:
-that is where a stranger, or someone enrolled later, differs from the people in training.
+With S a scatter matrix of the training set, the map is (I + S / ridge)^(-1/2). The K-L transform
+diagonalises it, so only a subspace is stored. Nothing outside the subspace is dropped: that is
+where a stranger, or someone enrolled later, differs from the people in training.
 """
 
 from __future__ import annotations
@@ -15,9 +15,26 @@ from pcaface._archive import Archive
 from pcaface._arrays import Array, Floats
 from pcaface.linalg import inverse_factor, product
 from pcaface.pca import PCA
-from pcaface.recognition.labels import Indices, rows_by_person
+from pcaface.recognition.labels import Indices, person_means, rows_by_person
 
 MAX_AXES = 300  # later components of faces are so weak that they would hardly be shrunk
+
+
+class Scatter(NamedTuple):
+    """S is the scatter within people plus `between` times that of their means.
+
+    The means are not centred. What all faces share is then their strongest direction, and is
+    shrunk like any other, with no mean face that a few people would estimate badly.
+    """
+
+    between: float
+    ridge: float  # a direction with less scatter than this is hardly shrunk
+
+    def rows(self, features: Array, people: Indices) -> Floats:
+        """R with R' R = S."""
+        means = (1 - self.between**0.5) * person_means(features, people)
+        rows = means[np.unique(people, return_inverse=True)[1]]
+        return np.asarray(np.subtract(features, rows, out=rows))
 
 
 class Whitening(NamedTuple):
@@ -27,13 +44,14 @@ class Whitening(NamedTuple):
     factors: Floats
 
     @classmethod
-    def learn(cls, rows: Array, ridge: float) -> Whitening:
+    def learn(cls, features: Array, people: Indices, scatter: Scatter) -> Whitening:
+        rows = scatter.rows(features, people)
         if not rows.any():
             raise ValueError("the images are constant: each is one flat shade, with no face in it")
         if len(rows) == 1:  # PCA asks for two samples, and a zero adds nothing to the scatter
             rows = np.concatenate([rows, np.zeros_like(rows)])
         pca = PCA(min(MAX_AXES, *rows.shape), center=False).fit(rows)
-        return cls(pca.components_, 1 / np.sqrt(1 + pca.singular_values_**2 / ridge))
+        return cls(pca.components_, 1 / np.sqrt(1 + pca.singular_values_**2 / scatter.ridge))
 
     @classmethod
     def restore(cls, archive: Archive, width: int) -> Whitening:
@@ -51,11 +69,11 @@ class Whitening(NamedTuple):
         return Whitening(self.axes, 1 / self.factors)
 
     def leave_out(
-        self, features: Array, rows: Array, groups: Indices, ridge: float
+        self, features: Array, people: Indices, scatter: Scatter
     ) -> tuple[Floats, Floats]:
-        """Whiten each feature as if the `rows` of its group had not been learnt from.
+        """Whiten each training feature as if its person had not been learnt from.
 
-        No new fit is needed. With z a whitened feature and D the group's whitened rows over
+        No new fit is needed. With z a whitened feature and D the person's whitened rows of R over
         sqrt(ridge), Woodbury's identity turns each inner product z . y into z* . y, where
 
             z* = z + D' (I - D D')^-1 D z.
@@ -64,9 +82,9 @@ class Whitening(NamedTuple):
         """
         coordinates = product(features, self.axes.T)
         inside = coordinates * self.factors
-        learnt = product(rows, self.axes.T) * (self.factors / np.sqrt(ridge))
+        learnt = scatter.rows(inside, people) / np.sqrt(scatter.ridge)
         regained = np.empty_like(inside)
-        for group in rows_by_person(groups):
+        for group in rows_by_person(people):
             own = learnt[group]
             root = inverse_factor(np.eye(len(own)) - product(own, own.T, symmetric=True))
             directions = product(root.T, own)

@@ -27,6 +27,11 @@ class AxisFilter(NamedTuple):
     def n_outputs(self) -> int:
         return len(self.starts) - 1
 
+    @property
+    def rows(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
+        """The matrix as the kernels take it."""
+        return self.starts, self.sources, self.weights
+
     @classmethod
     def from_taps(
         cls, targets: ArrayLike, sources: ArrayLike, weights: ArrayLike, shape: tuple[int, int]
@@ -72,5 +77,5 @@ def apply_filters(
         raise ValueError(f"the filters do not fit images of shape {images.shape[-2:]}")
     stack = for_kernels(images.reshape(-1, down.n_inputs, across.n_inputs))
     out = np.empty((len(stack), down.n_outputs, across.n_outputs))
-    _backend.kernels.separable_filter(stack, down[:3], across[:3], out)
+    _backend.kernels.separable_filter(stack, down.rows, across.rows, out)
     return out.reshape(images.shape[:-2] + out.shape[1:])

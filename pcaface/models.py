@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any
 
 from pcaface._archive import ModelFileError, StrPath, read_archive
+from pcaface.pca import PCA
+from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces
 
-# The kind in a file is the public name of its class.
-KINDS = ("PCA", "Eigenfaces", "Fisherfaces", "FaceRecognizer")
+KINDS = {kind.__name__: kind for kind in (PCA, Eigenfaces, Fisherfaces, FaceRecognizer)}
 
 
 def load(path: StrPath) -> Any:
@@ -33,7 +33,7 @@ def load(path: StrPath) -> Any:
     try:
         archive = read_archive(path)
         archive.check(archive.kind in KINDS, f"this release has no model called {archive.kind!r}")
-        model = getattr(import_module("pcaface"), archive.kind)(**archive.parameters)
+        model = KINDS[archive.kind](**archive.parameters)
         model._restore(archive)
     except (TypeError, ValueError) as error:
         raise ModelFileError(f"cannot load the model {path}: {error}") from error

@@ -166,8 +166,9 @@ def _shading(person: _Person, light: float, x: Map, y: Map) -> Map:
     slope_y = -0.9 * y**3 - 3 * nose * (y - person.nose_tip + 0.1)
     lamp_x, lamp_y = 0.9 * light, -0.25
     lengths = np.sqrt((1 + slope_x**2 + slope_y**2) * (1 + lamp_x**2 + lamp_y**2))
-    cosine: Map = (1 - slope_x * lamp_x - slope_y * lamp_y) / lengths
-    return 0.35 + 0.7 * cosine.clip(0)
+    cosine = (1 - slope_x * lamp_x - slope_y * lamp_y) / lengths
+    brightness: Map = 0.35 + 0.7 * cosine.clip(0)
+    return brightness
 
 
 def _paint(canvas: Map, opacity: Map, grey: float | Map) -> None:
@@ -185,5 +186,4 @@ def _ellipse(x: Map, y: Map, half_width: float | Map, half_height: float) -> Map
 
 
 def _bump(x: Map, y: Map, width: float, height: float) -> Map:
-    bell: Map = np.exp(-((x / width) ** 2) - (y / height) ** 2)
-    return bell
+    return np.exp(-((x / width) ** 2) - (y / height) ** 2)

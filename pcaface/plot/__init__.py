@@ -1,0 +1,20 @@
+"""Pictures of what a model has learnt and how well it does. Needs the extra ``plot``.
+
+Each function returns its Matplotlib figure. Pass a Figure or SubFigure as `figure` to draw there.
+"""
+
+from pcaface.plot.components import eigenfaces, reconstruction, spectrum, wavelet_bands
+from pcaface.plot.curves import cmc, roc, sweep
+from pcaface.plot.verdicts import candidates, distances
+
+__all__ = [
+    "candidates",
+    "cmc",
+    "distances",
+    "eigenfaces",
+    "reconstruction",
+    "roc",
+    "spectrum",
+    "sweep",
+    "wavelet_bands",
+]

@@ -1,0 +1,153 @@
+"""Pictures of a recogniser's decisions, and of the thresholds behind them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pcaface._arrays import Floats, as_numbers
+from pcaface.plot import canvas
+from pcaface.plot.canvas import Axes, Figure
+from pcaface.recognition import Eigenfaces, Recognizer
+from pcaface.recognition.matches import KNOWN, NOT_FACE, UNKNOWN
+
+VERDICT_COLOURS = {KNOWN: canvas.GREEN, UNKNOWN: canvas.RED, NOT_FACE: canvas.GREY}
+BINS = 40
+
+
+def candidates(
+    model: Recognizer[Any],
+    probe: ArrayLike,
+    gallery: ArrayLike | None = None,
+    *,
+    top: int = 5,
+    figure: Figure | None = None,
+) -> Figure:
+    """A probe and its verdict, beside the nearest people and their distances.
+
+    Parameters
+    ----------
+    model : Eigenfaces, Fisherfaces or FaceRecognizer
+    probe : (height, width) array
+    gallery : (n, height, width) array, optional
+        The enrolled images, in the order of ``model.labels_``. A model keeps no pictures, so
+        without them the candidates are drawn as bars.
+    top : int
+        The most people to show.
+    figure : Figure or SubFigure, optional
+    """
+    probe = as_numbers(probe, "probe")
+    if probe.shape != model.image_shape_:
+        raise ValueError(f"the probe has shape {probe.shape}, not {model.image_shape_}")
+    photos = None if gallery is None else as_numbers(gallery, "gallery")
+    if photos is not None and len(photos) != len(model.labels_):
+        raise ValueError(f"gallery has {len(photos)} images, but {len(model.labels_)} are enrolled")
+    matches = model.identify(probe, top=top)
+    match = matches[0]
+    names = [canvas.name(label, 14) for label in match.candidates]
+
+    if photos is None:
+        figure = canvas.figure_to_draw_on(figure, (7, 1.6 + 0.3 * max(len(names), 4)))
+        first, bars = figure.subplots(1, 2, width_ratios=(1, 3))
+        _distance_bars(bars, names, match.candidate_distances, matches.threshold)
+    else:
+        first, *rest = canvas.tiles(figure, 1, 1 + len(names), probe.shape)
+        for i, axes in enumerate(rest):
+            caption = f"{names[i]}\n{_rounded(match.candidate_distances[i])}"
+            canvas.show(axes, photos[match.candidate_indices[i]], caption)
+    canvas.show(first, probe, "probe")
+
+    within = f"distance {_rounded(match.distance)}, threshold {_rounded(matches.threshold)}"
+    verdict = {
+        KNOWN: f"Known: {canvas.name(match.label, 40)}\n{within}",
+        UNKNOWN: f"Unknown face\n{within}",
+        NOT_FACE: f"Not a face\nface distance {_rounded(match.face_distance)}, "
+        f"threshold {_rounded(matches.face_threshold)}",
+    }[match.status]
+    first.figure.suptitle(verdict, color=VERDICT_COLOURS[match.status], **canvas.literal(verdict))
+    return first.figure
+
+
+def distances(
+    model: Recognizer[Any],
+    *,
+    known: ArrayLike | None = None,
+    strangers: ArrayLike | None = None,
+    non_faces: ArrayLike | None = None,
+    figure: Figure | None = None,
+) -> Figure:
+    """The distributions of both distances, each with its threshold.
+
+    Parameters
+    ----------
+    model : Eigenfaces, Fisherfaces or FaceRecognizer
+    known, strangers, non_faces : images, optional
+        New pictures of enrolled people, of other people and of other things. With none of them,
+        the held-out distances that the model was calibrated on are drawn.
+    figure : Figure or SubFigure, optional
+    """
+    calibration = model.calibration_
+    groups = [
+        ("enrolled people", canvas.GREEN, known),
+        ("strangers", canvas.RED, strangers),
+        ("non-faces", canvas.GREY, non_faces),
+    ]
+    found = [(name, c, model.identify(images)) for name, c, images in groups if images is not None]
+    nearest = [(name, colour, matches.distance) for name, colour, matches in found]
+    unlike = [(name, colour, matches.face_distance) for name, colour, matches in found]
+    # With both of its thresholds set by hand, Eigenfaces holds the same distance to each.
+    by_hand = model.threshold is not None and model.face_threshold is not None
+    is_classic = by_hand and isinstance(model, Eigenfaces)
+    if not found:
+        nearest = [
+            ("same person", canvas.GREEN, calibration.same_person_distances),
+            ("strangers", canvas.RED, calibration.stranger_distances),
+        ]
+        unlike = nearest if is_classic else [("faces", canvas.BLUE, calibration.face_distances)]
+
+    figure = canvas.figure_to_draw_on(figure, (10, 3.8))
+    left, right = figure.subplots(1, 2)
+    left.set(title="Known below the threshold", xlabel="distance to the nearest enrolled face")
+    right.set(title="Not a face above the threshold", xlabel="face distance")
+    _histograms(left, nearest, calibration.threshold)
+    _histograms(right, unlike, calibration.face_threshold)
+    return figure
+
+
+def _distance_bars(axes: Axes, names: list[str], lengths: list[float], threshold: float) -> None:
+    colours = [canvas.GREEN if length <= threshold else canvas.GREY for length in lengths]
+    axes.barh(range(len(names)), lengths, color=colours)
+    axes.set_yticks(range(len(names)), names, **canvas.literal("".join(names)))
+    axes.invert_yaxis()
+    axes.set_xlabel("distance (dashed: the threshold)")
+    axes.spines[["top", "right"]].set_visible(False)
+    _mark(axes, threshold)
+
+
+def _histograms(axes: Axes, groups: list[tuple[str, str, Floats]], threshold: float | None) -> None:
+    """Each group's bars sum to 100%, so that groups of any size can be compared."""
+    groups = [group for group in groups if len(group[2])]
+    edges = np.histogram_bin_edges(np.concatenate([[], *(group[2] for group in groups)]), BINS)
+    for name, colour, values in groups:
+        shares = np.histogram(values, edges)[0] / len(values)
+        label = f"{name} ({len(values)})"
+        axes.stairs(shares, edges, fill=True, color=colour, alpha=0.55, label=label)
+    _mark(axes, threshold)
+    axes.set_ylabel("share of the group")
+    axes.margins(y=0.35)  # room for the legend
+    axes.spines[["top", "right"]].set_visible(False)
+    canvas.in_percent(axes.yaxis)
+    if groups:
+        axes.legend(loc="upper right", ncols=2, fontsize="small", framealpha=1)
+
+
+def _mark(axes: Axes, threshold: float | None) -> None:
+    if threshold is not None and math.isfinite(threshold):
+        axes.axvline(threshold, color="black", ls="--", label=f"threshold {_rounded(threshold)}")
+
+
+def _rounded(distance: float) -> str:
+    return f"{distance:#.3g}" if distance < 99 else f"{distance:.0f}"

@@ -1,0 +1,52 @@
+"""The ``pcaface`` command. Needs the extra ``cli``.
+
+`arguments` parses, each command returns a `Report`, and `output` prints it.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from pcaface._extras import require
+from pcaface.cli import output
+from pcaface.cli.arguments import make_parser
+
+__all__ = ["main"]
+
+FAILED = 1  # argparse itself exits with 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    options = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if options.format == "table" else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    try:
+        for module in "rich", "PIL":  # say so now, not after the work is done
+            require(module, "cli")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: output.note(f"warning: {message}")
+            output.print_report(options.run(options), options.format)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        output.note("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        return PIPE_CLOSED
+    except (ArithmeticError, ImportError, MemoryError, OSError, ValueError) as error:
+        output.note(f"error: {_describe(error)}")
+        return FAILED
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__

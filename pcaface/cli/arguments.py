@@ -1,0 +1,224 @@
+"""The commands, their options and their help."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from pcaface._text import printable
+from pcaface._version import __version__
+from pcaface.cli import demo, people, reconstruct, reports, training
+from pcaface.cli.output import Report
+from pcaface.recognition.linear import METRICS
+
+SOURCE_HELP = "a folder per person, a flat folder, or a CSV list of path;label"
+EPILOG = """\
+example:
+  pcaface train faces/ -o model.npz
+  pcaface identify model.npz visitor.jpg
+
+Images must be cropped, roughly aligned faces. "pcaface COMMAND --help" lists the options.
+
+exit codes:
+  0 done, whatever the verdicts   1 failed   2 wrong usage   130 interrupted   141 pipe closed"""
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"pcaface: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def make_parser() -> ArgumentParser:
+    parser = Parser(
+        prog="pcaface",
+        description="Recognise faces with eigenfaces and related subspace methods.",
+        epilog=EPILOG,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"pcaface {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(run: Callable[[Namespace], Report], summary: str, example: str) -> ArgumentParser:
+        sub = commands.add_parser(
+            run.__name__,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"example:\n  pcaface {run.__name__} {example}",
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        sub.set_defaults(run=run, format="table")
+        styles = sub.add_mutually_exclusive_group()
+        for style in "json", "csv":
+            text = f"print {style.upper()} instead of a table"
+            styles.add_argument(
+                f"--{style}", dest="format", action="store_const", const=style, help=text
+            )
+        return sub
+
+    _train(command(training.train, "learn a model from labelled faces", "faces/ -o model.npz"))
+    _identify(command(people.identify, "say who each image shows", "model.npz visitors/ --csv"))
+    _enroll(command(people.enroll, "add faces to a model", "model.npz ada/*.jpg --label Ada"))
+    _remove(command(people.remove, "remove people from a model", "model.npz Ada"))
+    _evaluate(command(reports.evaluate, "measure accuracy on unseen images", "faces/ --plot a.png"))
+    _reconstruct(
+        command(
+            reconstruct.reconstruct,
+            "rebuild a face component by component",
+            "faces/ visitor.jpg -o steps.gif",
+        )
+    )
+    _info(command(reports.info, "describe a model, or this installation", "model.npz"))
+    _demo(command(demo.demo, "show eigenfaces at work, on your faces or drawn ones", "faces/"))
+    return parser
+
+
+# fmt: off
+def _train(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", type=Path, help=SOURCE_HELP)
+    add("-o", "--output", metavar="MODEL", type=Path, default=Path("model.npz"),
+        help="the file to write (default: model.npz)")
+    add("--force", action="store_true",
+        help="replace an existing model even if it knows people who are not in SOURCE")
+    add("--strangers", metavar="PATH", type=Path,
+        help="faces of other people, to set the threshold from")
+    _reading_options(parser)
+    _method_options(parser, list(training.METHODS))
+
+
+def _identify(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="a file written by train")
+    add("images", metavar="IMAGE", type=Path, nargs="+",
+        help="image files, folders or CSV lists; resized to the model's size")
+    add("--top", metavar="N", type=_positive, default=1,
+        help="list the N nearest people (default: 1)")
+
+
+def _enroll(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="the model to change")
+    add("images", metavar="IMAGE", type=Path, nargs="+",
+        help="one person's image files or folders; without --label, a SOURCE as for train")
+    naming = parser.add_mutually_exclusive_group()
+    naming.add_argument("--label", metavar="NAME", help="who all the images show")
+    _pattern_option(naming)
+
+
+def _remove(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="the model to change")
+    parser.add_argument("labels", metavar="NAME", nargs="+", help="labels, as info lists them")
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", type=Path, help=SOURCE_HELP)
+    add("--split", choices=["kfold", "fixed", "random", "leave-one-out"], default="kfold",
+        help="how to divide each person's images (default: kfold)")
+    add("--folds", metavar="N", type=_positive, help="for kfold (default: 5)")
+    add("--train-size", metavar="N", type=_number,
+        help="for fixed and random: images of each person, or a fraction (default: 0.5)")
+    add("--repeats", metavar="N", type=_positive, help="for random (default: 10)")
+    add("--seed", metavar="N", type=int, default=0, help="for the random choices (default: 0)")
+    add("--stranger-people", metavar="N", type=int, default=0,
+        help="leave N people out of training, to measure how many strangers are named")
+    add("--non-faces", metavar="PATH", type=Path, help="pictures that should be called not_face")
+    add("--sweep-components", metavar="K,K", type=_integers, help="also try these counts")
+    add("--sweep-levels", metavar="L,L", type=_integers, help="also try these wavelet levels")
+    add("--plot", metavar="PNG", type=Path, help="draw the CMC and ROC curves, and any sweep")
+    _reading_options(parser)
+    _method_options(parser, [name for name in training.METHODS if name != "pca"])
+
+
+def _reconstruct(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="MODEL|SOURCE", type=Path,
+        help="an eigenfaces or pca model, or a folder or list of faces to find eigenfaces in")
+    add("image", metavar="IMAGE", type=Path, help="the face; resized to the model's size")
+    add("-o", "--output", metavar="FILE", type=Path, default=Path("reconstruction.png"),
+        help="a .png strip or an animated .gif (default: reconstruction.png)")
+    counts = parser.add_mutually_exclusive_group()
+    counts.add_argument("-k", "--components", metavar="K", type=_positive,
+        help=f"stop at K (default: all in a strip, {reconstruct.GIF_COMPONENTS} in a GIF)")
+    counts.add_argument("--steps", metavar="K,K", type=_integers, help="show just these counts")
+    _size_option(parser)
+
+
+def _info(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, nargs="?", help="omit it to describe the installation")
+    add("--plot", metavar="PNG", type=Path, help="draw the model's thresholds and eigenfaces")
+
+
+def _demo(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", type=Path, nargs="?",
+        help=f"{SOURCE_HELP} (default: synthetic faces)")
+    add("-o", "--output", metavar="PNG", type=Path,
+        help="the picture to write (default: pcaface-demo.png)")
+    _reading_options(parser)
+
+
+def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
+    """Each option is stored under the name of the constructor's parameter."""
+    add = parser.add_argument_group("method").add_argument
+    add("--method", choices=methods, default="two-band",
+        help="default: two-band, the most accurate, with nothing to tune")
+    add("--false-accept-rate", metavar="RATE", type=float,
+        help="the share of strangers that may be named (default: 0.01)")
+    add("--threshold", metavar="D", type=float, help="set the recognition threshold by hand")
+    add("--face-threshold", metavar="D", type=float, help="set the face threshold by hand")
+    add = parser.add_argument_group("eigenfaces and fisherfaces").add_argument
+    add("-k", "--components", dest="n_components", metavar="K", type=_number,
+        help="how many, or a fraction of the variance (default: all)")
+    add("--wavelet", metavar="NAME", help="work on the LL band of this wavelet, such as haar")
+    add("--level", metavar="L", type=int, help="the level of that band (default: 1)")
+    add("--metric", choices=METRICS, help="default: euclidean, or cosine for fisherfaces")
+    add("--skip", metavar="N", type=int, help="leave out the first N eigenfaces")
+# fmt: on
+
+
+def _reading_options(parser: ArgumentParser) -> None:
+    _size_option(parser)
+    _pattern_option(parser)
+
+
+def _size_option(parser: ArgumentParser) -> None:
+    text = "resize every image to this height x width, such as 112x92"
+    parser.add_argument("--size", metavar="HxW", type=_size, help=text)
+
+
+def _pattern_option(parser: Any) -> None:
+    text = r"take each label from its path, such as 'subject\d+' or '(.+)_\d+'"
+    parser.add_argument("--label-pattern", metavar="REGEX", help=text)
+
+
+def _size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)[xX,](\d+)", text)
+    if not match:
+        raise ArgumentTypeError(f"expected height x width, such as 112x92, not {text!r}")
+    return _positive(match[1]), _positive(match[2])
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"expected a positive whole number, not {text!r}")
+    return int(text)
+
+
+def _number(text: str) -> float:
+    """A count stays an integer, since 1 and 1.0 mean different things."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected a count or a fraction, not {text!r}") from None
+
+
+def _integers(text: str) -> list[int]:
+    parts = text.split(",")
+    if not all(part.strip().isdecimal() for part in parts):
+        raise ArgumentTypeError(f"expected whole numbers such as 10,20,40, not {text!r}")
+    return [int(part) for part in parts]

@@ -1,0 +1,119 @@
+"""The files that commands read and write. Nothing unrelated is ever overwritten."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pcaface._archive import replacing
+from pcaface._arrays import Array
+from pcaface._extras import require
+from pcaface.cli.output import note, progress
+from pcaface.images import Faces, load_faces
+from pcaface.images.folders import find_images
+from pcaface.images.formats import is_image
+from pcaface.images.lists import read_list
+from pcaface.images.loading import load_stack
+from pcaface.models import load
+from pcaface.plot.canvas import Figure
+from pcaface.recognition import Recognizer
+
+PICTURE_MARK = "Drawn by pcaface"  # a comment in each picture, by which it may be replaced
+PICTURE_DPI = 130
+STRAYS_NAMED = 5
+
+
+def read_faces(source: Path, size: tuple[int, int] | None, options: Namespace) -> Faces:
+    with progress("Reading images") as advance:
+        faces = load_faces(source, size=size, label_pattern=options.label_pattern, progress=advance)
+    _note_skipped(faces.skipped)
+    return faces
+
+
+def read_images(sources: list[Path], size: tuple[int, int] | None) -> tuple[list[Path], Array]:
+    """The images in any mixture of files, folders and lists, whoever they show."""
+    paths: list[Path] = []
+    strays: list[Path] = []
+    for source in sources:
+        source.stat()  # a missing file is an error, not a stray
+        if source.is_dir():
+            images, others = find_images(source)
+            paths += images
+            strays += others
+        elif is_image(source):
+            paths.append(source)
+        elif len(sources) == 1 or source.suffix.lower() == ".csv":
+            paths += read_list(source).paths
+        else:  # as from photos/*
+            strays.append(source)
+    _note_skipped(strays)
+    if not paths:
+        raise ValueError("none of these files is an image")
+    with progress("Reading images") as advance:
+        return paths, load_stack(paths, size, advance)
+
+
+def _note_skipped(paths: list[Path]) -> None:
+    if paths:
+        more = f" and {len(paths) - STRAYS_NAMED} more" if len(paths) > STRAYS_NAMED else ""
+        note(f"skipped {', '.join(map(str, paths[:STRAYS_NAMED]))}{more}")
+
+
+def load_recognizer(path: Path) -> Recognizer[Any]:
+    model = load(path)
+    if not isinstance(model, Recognizer):
+        raise ValueError(f"{path} is a plain PCA, which knows no people: train another method")
+    return model
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait for other commands that are changing this model. Readers need no lock."""
+    target = path.resolve()
+    with require("filelock", "cli").FileLock(target.with_name(f".{target.name}.pcaface-lock")):
+        yield
+
+
+@contextmanager
+def editing(path: Path) -> Iterator[Recognizer[Any]]:
+    """Load, change and save a model as one step, so that simultaneous changes all count."""
+    path.stat()  # no lock file beside a model that is not there
+    with locked(path):
+        model = load_recognizer(path)
+        yield model
+        model.save(path)
+
+
+def require_folder_for(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+def is_free_for_picture(path: Path) -> bool:
+    """Whether nothing is there, or only a picture that an earlier command drew."""
+    if not path.is_file():
+        return not path.exists()
+    try:
+        with require("PIL.Image", "cli").open(path, formats=["PNG", "GIF"]) as image:
+            return image.info.get("comment") in (PICTURE_MARK, PICTURE_MARK.encode())
+    except OSError:
+        return False
+
+
+def check_picture_path(path: Path | None, suffixes: tuple[str, ...] = (".png",)) -> None:
+    """Refuse a bad destination, if one is given, before any work is done."""
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
+    require_folder_for(path)
+    if not is_free_for_picture(path):
+        raise ValueError(f"{path} exists and was not drawn by pcaface: choose another name")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=PICTURE_DPI, metadata={"comment": PICTURE_MARK})

@@ -1,0 +1,114 @@
+"""``pcaface reconstruct``: a face rebuilt component by component, as a strip or an animation."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+from zipfile import is_zipfile
+
+import numpy as np
+
+from pcaface import plot
+from pcaface._archive import replacing
+from pcaface._arrays import Array
+from pcaface._extras import require
+from pcaface.cli import files
+from pcaface.cli.output import Report, Share, progress
+from pcaface.images import load_image
+from pcaface.models import load
+from pcaface.pca import PCA
+from pcaface.plot.basis import PictureBasis, Step, spread_counts
+from pcaface.recognition import Eigenfaces
+
+GIF_COMPONENTS = 100
+# The animation's layout in pixels, and its pace.
+FACE_SIDE, MARGIN, FONT_SIZE, BAR_HEIGHT = 256, 10, 16, 6
+FIRST_FRAME_MS, SHORTEST_FRAME_MS, LAST_FRAME_MS = 600, 60, 2000
+
+
+def reconstruct(options: Namespace) -> Report:
+    files.check_picture_path(options.output, (".png", ".gif"))
+    animated = options.output.suffix.lower() == ".gif"
+    options.image.stat()  # fail now rather than after a long fit
+    model = _model(options, options.components or (GIF_COMPONENTS if animated else None))
+    basis = PictureBasis.of(model)
+    image = load_image(options.image, size=(basis.mean.shape[0], basis.mean.shape[1]))
+    if basis.mean.any() and not 1 < basis.mean.max() < 256:  # zero if it was not centred
+        raise ValueError(f"{options.source} was not trained on 0-255 pixels, as image files hold")
+
+    most = options.components or len(basis.faces)
+    if options.steps:
+        counts = options.steps
+    elif animated:
+        counts = range((options.components or min(most, GIF_COMPONENTS)) + 1)
+    else:
+        counts = spread_counts(most)
+    with progress("Drawing"):
+        steps = basis.steps(image, counts)
+        if animated:
+            _save_animation(steps, image, options.output)
+        else:
+            files.save_figure(plot.reconstruction(model, image, counts), options.output)
+    rows = [
+        {"components": k, "variance_captured": Share(captured), "rms_error": error}
+        for k, _, captured, error in steps
+    ]
+    return Report({"picture": str(options.output)}, "steps", rows)
+
+
+def _model(options: Namespace, enough: int | None) -> PCA | Eigenfaces:
+    """The saved model, or a PCA of the given faces with `enough` components, or all."""
+    source = options.source
+    if source.suffix != ".npz" and not is_zipfile(source):
+        _, images = files.read_images([source], options.size)
+        enough = max(options.steps) if options.steps else enough
+        with progress("Finding eigenfaces") as advance:
+            count = min(enough, len(images), images[0].size) if enough else None
+            return PCA(count).fit(images, progress=advance)
+    model = load(source)
+    if not isinstance(model, PCA | Eigenfaces):
+        raise ValueError(
+            f"{source} has no eigenfaces to rebuild from: give the folder of faces in its place, "
+            "or a model trained with --method eigenfaces"
+        )
+    if options.size:
+        raise ValueError("--size does not apply to a model, which has its own")
+    return model
+
+
+def _save_animation(steps: list[Step], original: Array, path: Path) -> None:
+    first, *rest = (_frame(step, original) for step in steps)
+    # Early components change the face most, so they stay longest.
+    pauses = [max(FIRST_FRAME_MS // (1 + i // 2), SHORTEST_FRAME_MS) for i in range(len(rest))]
+    with replacing(path) as file:
+        first.save(
+            file,
+            "GIF",
+            save_all=True,
+            append_images=rest,
+            duration=[*pauses, LAST_FRAME_MS] if rest else LAST_FRAME_MS,
+            loop=0,
+            comment=files.PICTURE_MARK,
+        )
+
+
+def _frame(step: Step, original: Array) -> Any:
+    """The rebuilt face and the original, over a caption and a bar of the variance captured."""
+    pillow, drawing, fonts = (require(f"PIL.Image{part}", "cli") for part in ("", "Draw", "Font"))
+    height, width = (max(1, n * FACE_SIDE // max(original.shape)) for n in original.shape)
+    slot, caption_top = FACE_SIDE + MARGIN, height + 2 * MARGIN
+    bar_top = caption_top + FONT_SIZE + MARGIN
+    frame = pillow.new("L", (2 * slot + MARGIN, bar_top + BAR_HEIGHT + MARGIN), "white")
+    pen, font = drawing.Draw(frame), fonts.load_default(FONT_SIZE)
+    caption = f"k = {step.n_components}: {step.variance_captured:.1%} of the variance"
+    for left, picture, text in (
+        (MARGIN, step.picture, caption),
+        (MARGIN + slot, original, "original"),
+    ):
+        face = pillow.fromarray(np.rint(picture).clip(0, 255).astype(np.uint8))
+        frame.paste(face.resize((width, height)), (left + (FACE_SIDE - width) // 2, MARGIN))
+        pen.text((left + (FACE_SIDE - pen.textlength(text, font)) / 2, caption_top), text, 0, font)
+    for share, colour in (1.0, "lightgrey"), (step.variance_captured, "black"):
+        pen.rectangle((MARGIN, bar_top, MARGIN + share * FACE_SIDE, bar_top + BAR_HEIGHT), colour)
+    return frame

@@ -46,7 +46,7 @@ def train(options: Namespace) -> Report:
         model.save(options.output)
 
     if isinstance(model, Recognizer) and model.threshold_ is None:
-        note("too few images to set a threshold: enroll more, or give --strangers or --threshold")
+        note("these images set no threshold: add more, or give --strangers or --threshold")
     skipped = [str(path) for path in faces.skipped]
     return Report(describe(model, options.output), details={"skipped": skipped})
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 MAX_PIXELS = 175_000_000  # just under the 179 million at which Pillow itself refuses
 WHITE = 255
 
-# A JPEG that is to be shrunk can be decoded without colour and at 1/2 to 1/8 scale, for far less
-# work. Stopping at three times the wanted size leaves the result to the resampling filter.
+# A JPEG can be decoded at 1/2 to 1/8 scale, for far less work. Stopping at three times the wanted
+# size leaves the result to the resampling filter, as for any other format.
 _DRAFT_MARGIN = 3
 
 # Pillow's exif_transpose also rewrites the metadata, and fails on some that cameras produce.
@@ -91,9 +91,10 @@ def _decoded(pillow: Any, file: IO[bytes], size: tuple[int, int] | None) -> Imag
     if image.format == "PNG":  # decoding ignores the checksums, and verifying uses the image up
         image.verify()
         image = pillow.open(file, formats=["PNG"])
-    if size is not None and min(image.size) > max(size):
-        side = _DRAFT_MARGIN * int(max(size))  # a square, as the image may yet be turned
-        image.draft("L", (side, side))
+    # A JPEG stores its grey image as one channel, which is three times faster to decode alone.
+    # The least size is a square, as the image may yet be turned.
+    least_size = None if size is None else (_DRAFT_MARGIN * int(max(size)),) * 2
+    image.draft("L", least_size)
     image.load()
     grey = _in_grey(pillow, image)
     if turn := _TURNS.get(_orientation(image)):

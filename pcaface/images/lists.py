@@ -52,7 +52,9 @@ def read_list(source: Path) -> Listing:
     try:
         return _parse(source.read_text(encoding="utf-8-sig"), source.parent)
     except UnicodeDecodeError:
-        raise ValueError(f'{source} is not UTF-8 text: save the list as "CSV UTF-8"') from None
+        raise ValueError(
+            f'{source} is no image and no UTF-8 text: save a list as "CSV UTF-8"'
+        ) from None
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{source}: {error}") from None
 

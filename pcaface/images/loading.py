@@ -21,9 +21,9 @@ from pcaface.images.lists import read_list
 
 _ODD_FILES_NAMED = 5
 _FILES_TIMED = 4
-# Opening an image takes about 50 microseconds of Python, and only decoding releases the GIL.
+# Opening an image takes 50 to 100 microseconds of Python, and only decoding releases the GIL.
 # On files that take little more than that, threads merely take turns: twice as slow for PGM.
-_THREADED_FROM_SECONDS = 100e-6
+_THREADED_FROM_SECONDS = 150e-6
 _TASK_SECONDS = 5e-3  # long enough to hide the hand-over, short enough for Ctrl-C
 
 
@@ -116,13 +116,15 @@ def _decode_all(paths: Sequence[Path], size: tuple[int, int] | None) -> Iterator
     """The images in order. The first few show whether threads would pay for the rest."""
     from concurrent.futures import ThreadPoolExecutor
 
-    seconds = math.inf
-    for path in paths[:_FILES_TIMED]:
+    seconds, done = math.inf, 0
+    for done, path in enumerate(paths[:_FILES_TIMED], 1):
         start = time.perf_counter()
         image = decode(path, size)
         seconds = min(seconds, time.perf_counter() - start)
         yield image
-    rest = paths[_FILES_TIMED:]
+        if done > 1 and seconds > _TASK_SECONDS:  # the first also paid for Pillow's imports
+            break
+    rest = paths[done:]
     if seconds < _THREADED_FROM_SECONDS or get_num_threads() == 1:
         yield from (decode(path, size) for path in rest)
         return

@@ -10,6 +10,8 @@ from strategies import EPS, lapack_ratios, random_orthogonal
 from pcaface import eigh
 
 LIMIT = 20  # LAPACK allows itself 60
+SMALL, LARGE = [1, 2, 3, 5, 7, 20], [65, 211, 350]
+GRADED_SIZES, GRADINGS = [2, 5, 12, 24, 70], ["falling", "rising", "shuffled", "two levels"]
 HUGE, TINY = np.finfo(float).max ** 0.5, np.finfo(float).tiny ** 0.5
 
 
@@ -58,12 +60,12 @@ def failures(matrices):
     return {name: pair for name, pair in ratios.items() if not np.max(pair) < LIMIT}
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 5, 7, 20])
+@pytest.mark.parametrize("n", SMALL)
 def test_small_families(backend, n):
     assert not failures(families(n))
 
 
-@pytest.mark.parametrize("n", [65, 211, 350])
+@pytest.mark.parametrize("n", LARGE)
 def test_large_families(compiled_backend, n):
     assert not failures(families(n))
 
@@ -97,8 +99,8 @@ def graded(n, order):
         return a, np.array(sorted(map(float, mpmath.eigsy(mpmath.matrix(a), eigvals_only=True))))
 
 
-@pytest.mark.parametrize("order", ["falling", "rising", "shuffled", "two levels"])
-@pytest.mark.parametrize("n", [2, 5, 12, 24, 70])
+@pytest.mark.parametrize("order", GRADINGS)
+@pytest.mark.parametrize("n", GRADED_SIZES)
 def test_graded_matrices_keep_every_eigenvalue(backend, n, order):
     a, exact = graded(n, order)
     assert np.abs(eigh(a).eigenvalues / exact - 1).max() < 1e-13

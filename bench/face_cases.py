@@ -1,0 +1,111 @@
+"""The kinds of case that time wavelets, recognisers and loading, each with the check of its result."""
+
+from __future__ import annotations
+
+import copy
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import pcaface
+from bench import datasets, peers
+from bench.core_cases import Make, by_definition, relative_error
+from bench.harness import OURS, Case
+
+MakeSplit = Callable[[], tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]
+
+K = 80
+
+
+def wavelet(function: str, family: str, name: str, images: Make, level: int = 2, **more: Any) -> Case:
+    def by_pywavelets(x: np.ndarray) -> Any:
+        import pywt
+
+        return partial(pywt.wavedec2, x, family, level=level)
+
+    def error(result: Any, x: np.ndarray) -> float:
+        expected = by_pywavelets(x.astype(np.float64))()
+        if function == "approximation":
+            return relative_error(result, expected[0])
+        return max(map(relative_error, map(np.asarray, result), map(np.asarray, expected)))
+
+    def ours(x: np.ndarray) -> Any:
+        return partial(getattr(pcaface.wavelet, function), x, family, level=level)
+
+    title = f"`wavelet.{function}`, {name}, {family}, level {level}"
+    contenders = {OURS: ours, "PyWavelets": by_pywavelets}
+    return Case(title, lambda: (images(),), contenders, error, 1e-12, **more)
+
+
+def recogniser(kind: str, method: str, name: str, split: MakeSplit, **more: Any) -> Case:
+    """`fit`, `predict`, `identify` or `enroll`. The error is the share of wrong answers.
+
+    Eigenfaces must answer as NumPy does, and FaceRecognizer must give the true labels.
+    """
+    eigen = kind == "Eigenfaces"
+
+    def new() -> Any:
+        return pcaface.Eigenfaces(K) if eigen else pcaface.FaceRecognizer()
+
+    def ours(train: np.ndarray, labels: np.ndarray, probes: np.ndarray, truth: np.ndarray) -> Any:
+        if method == "fit":
+            return lambda: new().fit(train, labels)
+        model = new().fit(train, labels)
+        if method == "enroll":  # a shallow copy is independent: a model replaces what it knows
+            return lambda: copy.copy(model).enroll(probes, truth)
+        return partial(getattr(model, method), probes)
+
+    def opencv(train: np.ndarray, labels: np.ndarray, probes: np.ndarray, truth: np.ndarray) -> Any:
+        import cv2
+
+        face, numbers = cv2.face, labels.astype(np.int32)
+        model = face.EigenFaceRecognizer_create(K) if eigen else face.LBPHFaceRecognizer_create()
+        if method == "fit":
+            return partial(model.train, list(train), numbers)
+        model.train(list(train), numbers)
+        if method == "enroll":
+            return partial(model.update, list(probes), truth.astype(np.int32))
+        return lambda: [model.predict(probe) for probe in probes]
+
+    def error(result: Any, train: Any, labels: Any, probes: Any, truth: Any) -> float:
+        if eigen:
+            axes = peers.numpy_gram(train, K)()[1].T
+            table = by_definition(*(x.reshape(len(x), -1) @ axes for x in (probes, train)))
+            truth = labels[table.argmin(axis=1)]
+        if method == "identify":
+            return np.mean(result.candidates[:, 0] != truth)
+        return np.mean((result if method == "predict" else result.predict(probes)) != truth)
+
+    title = f"`{kind}({K if eigen else ''}).{method}`, {name}"
+    contenders = {OURS: ours, "OpenCV Eigen" if eigen else "OpenCV LBPH": opencv}
+    return Case(title, split, contenders, error, more.pop("limit", 0), **more)
+
+
+def loading() -> Case:
+    def paths() -> tuple[Any, ...]:
+        return (pcaface.load_faces(datasets.folder() / "orl").paths,)
+
+    def opencv(paths: list[Any]) -> Any:
+        import cv2
+
+        return lambda: np.stack([cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths])
+
+    return Case(
+        "`load_faces`, ORL",
+        paths,
+        {OURS: lambda _: partial(pcaface.load_faces, datasets.folder() / "orl"), "OpenCV": opencv},
+        lambda faces, _: abs(int(faces.images.sum()) - datasets.ORL_PIXEL_SUM),
+        0,
+    )
+
+
+def importing() -> Case:
+    def starting(module: str) -> Any:
+        return lambda: partial(subprocess.run, [sys.executable, "-c", f"import {module}"], check=True)
+
+    contenders = {OURS: starting("pcaface"), "NumPy alone": starting("numpy")}
+    return Case("Python with `import pcaface`", tuple, contenders, lambda run: run.returncode, 0)

@@ -1,0 +1,41 @@
+"""The worst errors on the tests' own matrices, beside LAPACK's: python -m bench.numerics."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import pcaface
+from bench import datasets
+from bench.harness import machine, print_header, print_row
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+import test_eigh_passes_lapack_tests as hard
+from strategies import lapack_ratios, orthonormality_error
+
+SOLVERS = pcaface.eigh, np.linalg.eigh
+
+
+def main() -> None:
+    print(machine(), end="\n\n")
+    print_header("Worst figure", "pcaface", "numpy.linalg.eigh")
+    sets = {
+        "LAPACK's families": [a for n in hard.SMALL + hard.LARGE for _, a in hard.families(n)],
+        "STCollection": [a for _, a in hard.collection(datasets.folder())],
+    }
+    for name, matrices in sets.items():
+        worst = [np.max([lapack_ratios(a, *eigh(a)) for a in matrices], axis=0) for eigh in SOLVERS]
+        for i, figure in enumerate(["residual", "orthogonality"]):
+            print_row(f"{name}: {figure}", *(f"{ratios[i]:.1f}" for ratios in worst))
+    graded = [hard.graded(n, order) for n in hard.GRADED_SIZES for order in hard.GRADINGS]
+    errors = (max(np.abs(eigh(a)[0] / exact - 1).max() for a, exact in graded) for eigh in SOLVERS)
+    print_row("Graded matrices: relative error", *(f"{error:.0e}" for error in errors))
+    for name, images in ("ORL", datasets.orl().images), ("Yale B", datasets.yaleb().images):
+        overlap = orthonormality_error(pcaface.PCA().fit(images).components_)
+        print_row(f"Every component of {name}: orthonormality", f"{overlap:.0e}", "")
+
+
+if __name__ == "__main__":
+    main()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -209,6 +209,7 @@ def test_any_list_gives_labelled_images_or_a_value_error(load_list, text):
     st.lists(st.text("aé李=$'\"\\;,|#1", min_size=1), min_size=1),
     st.sampled_from(";,\t"),
 )
+@example(labels=[";", ";"], delimiter="\t")
 def test_any_quoted_label_comes_back(load_list, labels, delimiter):
     rows = [f'a/1.png{delimiter}"' + label.replace('"', '""') + '"' for label in labels]
     assert load_list("\n".join(rows).encode()).labels.astype(str).tolist() == labels

@@ -11,7 +11,7 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, product
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
@@ -21,7 +21,8 @@ from pcaface.images.formats import has_image_suffix, is_image
 
 MAX_LIST_BYTES = 256 * 2**20  # several million rows
 _DELIMITERS = ";\t,|"
-_ROWS_SEARCHED = 100  # for the first image: far more than any title and header take
+# How far to look for the first image: much farther than any title and header reach.
+_ROWS_SEARCHED, _CHARACTERS_SEARCHED = 100, 100_000
 # Headings of the label column. An earlier group wins, since "id" often numbers the rows.
 _LABEL_HEADINGS = ({"label"}, {"person", "subject", "identity", "name", "class"}, {"id"})
 # At most 18 digits fit in int64. "007" is a name: as a number it would merge with "7".
@@ -113,17 +114,25 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
 
 def _find_layout(text: str, folder: Path) -> _Layout:
     # Paths start from the list's folder or, as in OpenCV's programs, from the current one.
-    for base, delimiter in product((folder, Path()), _DELIMITERS):
-        for row in islice(_rows(text, delimiter), _ROWS_SEARCHED):
-            for column, cell in row.cells.items():
-                path = _locate(cell, base)
-                if path and is_image(path):
-                    return _Layout(delimiter, base, column, row)
+    for base in folder, Path():
+        # A wrong delimiter can expose a path by chance, but in no earlier row than the right one.
+        layouts = [layout for mark in _DELIMITERS if (layout := _try_layout(text, mark, base))]
+        if layouts:
+            return min(layouts, key=lambda layout: layout.first_image.line)
     opening = text.lstrip().partition("\n")[0][:80]
     raise ValueError(
         f"no row names an image that exists, from {folder.resolve()} or the current folder. "
         f"Rows should read path;label or path,label, and the list begins {opening!r}"
     )
+
+
+def _try_layout(text: str, delimiter: str, base: Path) -> _Layout | None:
+    for row in islice(_rows(text[:_CHARACTERS_SEARCHED], delimiter), _ROWS_SEARCHED):
+        for column, cell in row.cells.items():
+            path = _locate(cell, base)
+            if path and is_image(path):
+                return _Layout(delimiter, base, column, row)
+    return None
 
 
 def _locate(cell: str, base: Path) -> Path | None:

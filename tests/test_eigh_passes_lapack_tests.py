@@ -42,6 +42,8 @@ def families(n):
     for scale in HUGE, TINY, HUGE**2 * EPS / n, TINY**2 * n / EPS:
         yield f"random times {scale:.0e}", random * scale
         yield f"definite times {scale:.0e}", q * np.linspace(1, 0.01, n) @ q.T * scale
+    yield "low rank and a ridge", random[:, :3] @ random[:, :3].T + 1e-6 * np.eye(n)
+    yield "Gaussian kernel", np.exp(-((i[:, None] - i) ** 2) / 100) + 1e-8 * np.eye(n)
     yield "Wilkinson", tridiagonal(np.abs(i - (n - 1) / 2), np.ones(n - 1))
     yield "glued Wilkinson", tridiagonal(np.abs(i % 21 - 10.0), np.where(i[1:] % 21, 1, 1e-14))
     yield "Hilbert", 1 / (i[:, None] + i + 1)

@@ -87,7 +87,7 @@ cdef int start_rows(Eigenproblem* p, Worker* worker) except -1 nogil:
             row_of(&p.factor, i)[i] += p.shift
     p.sweep = Sweep(
         work_block(p, 3, width), work_block(p, 2, width), target, work_row(p, 0), work_row(p, 1),
-        0, 0,
+        p.order, p.factor, work_block(p, 4, width), work_row(p, WORK_ROWS), 0, 0,
     )
     return multiply(basis, p.factor, p.sweep.rows, B_IS_UPPER if p.factorised else 0, worker)
 

@@ -8,11 +8,16 @@
 cdef enum:
     # One product with a matrix of angles costs as much as rotating one pair in this many.
     PAIRS_PER_ROTATION = 12
+    TANGLED = 8       # far turns that make a row part of a cluster
+    MAX_RESTARTS = 3  # each resolves a range of about 1 / sqrt(eps); Jacobi does any more alone
 
 cdef struct Sweep:
     Matrix rows, spare, overlaps  # work matrices; `overlaps` is B B', upper triangle
     double* squares               # its diagonal, padded with zeros
     double* lengths
+    index* cluster                # row numbers
+    Matrix extra, other_extra     # for a restart, with `memory`
+    double* memory
     double tolerance              # a larger cosine is oblique
     double small                  # angles and cosines below this have negligible squares
 
@@ -27,12 +32,15 @@ cdef inline mask is_oblique(const Sweep* sweep, index p, index q) noexcept nogil
     return cosine_exceeds(sweep, p, q, sweep.tolerance)
 
 
-cdef inline mask is_large(const Sweep* sweep, index p, index q) noexcept nogil:
-    """Which of those pairs need a rotation that has second-order effects."""
+cdef inline mask turns_far(const Sweep* sweep, index p, index q) noexcept nogil:
     cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
     cdef vec gap = magnitude(splat(sweep.squares[p]) - load(sweep.squares + q))
-    cdef mask turns_far = less(splat(sweep.small) * gap, overlap)
-    return is_oblique(sweep, p, q) & turns_far | cosine_exceeds(sweep, p, q, sweep.small)
+    return is_oblique(sweep, p, q) & less(splat(sweep.small) * gap, overlap)
+
+
+cdef inline mask is_large(const Sweep* sweep, index p, index q) noexcept nogil:
+    """Which of those pairs need a rotation that has second-order effects."""
+    return turns_far(sweep, p, q) | cosine_exceeds(sweep, p, q, sweep.small)
 
 
 cdef inline vec count_of(mask m) noexcept nogil:
@@ -110,18 +118,68 @@ cdef int rotate_all_at_once(Sweep* sweep, Worker* worker) except -1 nogil:
     return multiply(angles, sweep.rows, sweep.spare, ADD, worker)
 
 
+cdef index find_cluster(Sweep* sweep) noexcept nogil:
+    """List the rows that must turn far against many others, and return how many there are."""
+    cdef index n = sweep.rows.rows, width = round_up(n, PAD), count = 0, p, q
+    cdef double* turns = sweep.memory
+    cdef vec own, far
+    clear(turns, width)
+    for p in range(n):
+        own = splat(0)
+        for q from p - p % PAD <= q < width by LANES:
+            far = count_of(turns_far(sweep, p, q))
+            store(turns + q, load(turns + q) + far)
+            own += far
+        if turns[p] + lane_sum(own) >= TANGLED:
+            sweep.cluster[count] = p
+            count += 1
+    return count
+
+
+cdef int restart(Sweep* sweep, index count, Worker* worker) except -1 nogil:
+    """Give a cluster a starting basis of its own, found at its own scale.
+
+    The first one cannot tell apart eigenvalues closer than eps times the largest of all.
+    """
+    cdef index width = sweep.rows.cols, i, j
+    cdef const index* rows = sweep.cluster
+    cdef Matrix gram = block_of(&sweep.extra, 0, count, 0, count)
+    cdef Matrix basis = block_of(&sweep.overlaps, 0, count, 0, count)
+    cdef double least = INFINITY
+    for i in range(count):
+        least = min(least, sweep.squares[rows[i]])
+    for i in range(count):
+        row_of(&gram, i)[i] = sweep.squares[rows[i]] - least  # a shift keeps the eigenvectors
+        for j in range(i + 1, round_up(count, PAD)):
+            row_of(&gram, i)[j] = row_of(&sweep.overlaps, rows[i])[rows[j]] if j < count else 0
+    mirror(gram, worker)
+    starting_basis(gram, sweep.squares, basis, sweep.spare, sweep.other_extra, sweep.memory, worker)
+    for i in range(count):
+        copy(row_of(&sweep.spare, i), row_of(&sweep.rows, rows[i]), width)
+    multiply(
+        basis, block_of(&sweep.spare, 0, count, 0, width),
+        block_of(&sweep.extra, 0, count, 0, width), 0, worker,
+    )
+    for i in range(count):
+        copy(row_of(&sweep.rows, rows[i]), row_of(&sweep.extra, i), width)
+    return 0
+
+
 cdef bint orthogonalise_rows(Sweep* sweep, Worker* worker) except -1 nogil:
     """Sweep until `sweep.rows` is orthogonal, and return whether that happened."""
-    cdef index n = sweep.rows.rows, _sweep
+    cdef index n = sweep.rows.rows, number, cluster
     cdef double oblique, large
     # A computed cosine is within about 2 eps. Long rows are allowed more, as LAPACK's dgesvj does.
     sweep.tolerance = min(1 + sqrt(sweep.rows.rows), 8) * DBL_EPSILON
     # Small rotations change a cosine by at most n small^2 = eps: no sweep has to check them.
     sweep.small = sqrt(DBL_EPSILON / n)
-    for _sweep in range(MAX_SWEEPS):
+    for number in range(MAX_SWEEPS):
         multiply_by_transpose(sweep.rows, sweep.overlaps, 0, worker)
         oblique, large = measure_overlaps(sweep)
-        if large or oblique * PAIRS_PER_ROTATION < n * n / 2:
+        cluster = find_cluster(sweep) if large > TANGLED * n and number < MAX_RESTARTS else 0
+        if cluster and large * PAIRS_PER_ROTATION > cluster * cluster / 2:
+            restart(sweep, cluster, worker)
+        elif large or oblique * PAIRS_PER_ROTATION < n * n / 2:
             rotate_one_by_one(sweep, large > 0, worker)
         else:
             rotate_all_at_once(sweep, worker)

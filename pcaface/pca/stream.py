@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pcaface._archive import Archive
-from pcaface._arrays import Array, for_kernels
+from pcaface._arrays import Array
 from pcaface.linalg import summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca.basis import Basis, plan, require_room
@@ -39,10 +39,10 @@ class Stream:
         require_room(min(count, width), min(count, width) * width)
         if count > max(width, MIN_HELD_ROWS):
             return cls(width, Scatter.of(rows))
-        if (kept := as_pixels(rows)) is None:
-            summarise(rows, None, "X")  # refuse NaN now, not when it has spoilt the sums
-            kept = for_kernels(rows)
-        return cls(width, None, (kept.copy(),), count)
+        if (pixels := as_pixels(rows)) is not None:
+            return cls(width, None, (pixels.copy(),), count)
+        summarise(rows, None, "X")  # refuse NaN now, not when it has spoilt the sums
+        return cls(width, None, (rows.astype(np.float64, order="C"),), count)
 
     @property
     def count(self) -> int:
@@ -81,7 +81,7 @@ class Stream:
         exact = rows is not None and rows.dtype == np.uint8
         return {
             "pixels": rows if exact else None,
-            "rows": None if rows is None or exact else rows.astype(np.float64, copy=False),
+            "rows": None if rows is None or exact else rows,
             "scatter": vars(self.scatter) if self.scatter else None,
         }
 

@@ -20,9 +20,14 @@ class Split(NamedTuple):
 
 
 def make_splits(
-    split: str | Iterable[Any], people: Indices, train_size: float, repeats: int, folds: int,
-    stranger_people: int, seed: int,
-) -> list[Split]:  # fmt: skip
+    split: str | Iterable[Any],
+    people: Indices,
+    train_size: float = 0.5,
+    repeats: int = 1,
+    folds: int = 2,
+    stranger_people: int = 0,
+    seed: int = 0,
+) -> list[Split]:
     """The splits that `evaluate`'s arguments of the same names describe."""
     n_people = int(people.max()) + 1
     _require_count("repeats", repeats, 1)

@@ -114,7 +114,7 @@ class LinearSpace(Space):
         return project(features, self.mean, self.axes[self.skip :], None)
 
     def random_points(self, vectors: Array) -> Floats:
-        """Points spread like the enrolled vectors. A few people span so little that many are near."""
+        """Points spread like the enrolled vectors. In few dimensions, many fall near one."""
         weights = np.random.default_rng(0).standard_normal((RANDOM_POINTS, len(vectors)))
         origin = vectors.mean(axis=0, keepdims=True)
         return np.asarray(origin + product(weights, vectors, b_origin=origin) / len(vectors) ** 0.5)

@@ -196,7 +196,7 @@ class FaceRecognizer(Recognizer[TwoBandSpace]):
         return Rehearsal(rows, space.as_strangers(features, people, rows), same_person)
 
     def _enrolling(self, known: Knowledge, stack: Array, labels: list[Label]) -> Knowledge:
-        """Learn anew when it matters: someone whom the whitening has not seen attracts strangers."""
+        """Learn anew when it matters: a person the whitening has not seen attracts strangers."""
         old = known.roster
         size = len(old.people) + len(stack)
         is_stale = known.n_unlearnt + len(stack) >= STALE_SHARE * size

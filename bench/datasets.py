@@ -88,7 +88,7 @@ def at_size(protocol: Protocol, height: int, width: int) -> Protocol:
 
 
 def loosely_framed() -> Protocol:
-    """15 ORL people, enlarged, each picture placed up to 8 pixels off centre on a 243 x 320 wall."""
+    """15 ORL people, enlarged, each picture up to 8 pixels off centre on a 243 x 320 wall."""
     faces, people = resized(load("orl")["images"][-150:], 224, 184), load("orl")["people"][:150]
     generator = np.random.default_rng(0)
     images = np.empty((len(faces), 243, 320), np.uint8)

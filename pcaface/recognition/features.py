@@ -9,19 +9,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
 from pcaface import _backend
 from pcaface._arrays import Array, Floats
+from pcaface.recognition.filters import area_average, gaussian, slope
 from pcaface.recognition.pixels import Shape, batches
-from pcaface.wavelet.separable import AxisFilter, apply_filters, reflected
+from pcaface.wavelet.separable import AxisFilter, apply_filters
 
 BLACK_LEVEL = 0.02  # of the mean brightness; keeps the logarithm from magnifying noise in shadows
 FLAT = 1e-9  # a smaller range of the logarithm is rounding error
 CACHED_PIXELS = 2**15  # a batch whose intermediate arrays all stay in the cache
-GAUSSIAN_REACH = 3.5  # standard deviations; the weights beyond sum to under 0.1%
 
 TEXTURE_WIDTH = 0.018  # anything broader counts as lighting
 FINEST_TEXTURE = 0.7  # pixels; a narrower blur would leave nothing to subtract
@@ -29,6 +28,8 @@ CONTRAST_WIDTH = 0.04  # the neighbourhood within which contrast is equalised
 CONTRAST_FLOOR = 0.2  # of the mean contrast; keeps smooth skin from being magnified into noise
 
 DIRECTIONS = 8
+MIRRORED_EDGES = (4, 3, 2, 1, 0, 7, 6, 5)  # which map each becomes in a mirror
+MIRRORED_LINES = (0, 1, 2, 3, 5, 4, 7, 6)
 EDGE_BLUR = 0.011  # just enough to steady the direction of a gradient
 CELL_OVERLAP = 0.65  # the standard deviation of a cell's Gaussian window, in cells
 
@@ -43,7 +44,7 @@ def log_image(images: Array, side: int) -> Floats:
     """log(pixel / mean pixel), which is the same for any scale of the pixel values."""
     shape = images.shape[1:]
     small = working_shape(shape, side)
-    pixels = apply_filters(images, *map(_area_average, shape, small))
+    pixels = apply_filters(images, *map(area_average, shape, small))
     pixels -= np.minimum(pixels.min(axis=(1, 2), keepdims=True), 0)
     pixels *= _reciprocal(_image_means(pixels))
     pixels += BLACK_LEVEL
@@ -60,7 +61,7 @@ def working_shape(shape: Shape, side: int) -> Shape:
 
 
 def texture(logs: Floats) -> Floats:
-    """The fine band: detail divided by its local contrast. It survives harsh light, not pose."""
+    """Detail divided by its local contrast. It survives harsh light, not pose."""
     side = _side(logs)
     detail = logs - blur(logs, max(FINEST_TEXTURE, TEXTURE_WIDTH * side))
     contrast = np.sqrt(blur(detail * detail, CONTRAST_WIDTH * side))
@@ -70,40 +71,45 @@ def texture(logs: Floats) -> Floats:
 
 
 def edge_maps(logs: Floats, cells: int, saturation: float) -> Floats:
-    """The coarse band: how much edge of each direction lies in each cell of a grid.
+    """How much edge of each direction lies in each cell of a grid.
 
     Pooling over a cell forgives the small shifts of pose and expression. The result has shape
     (n, DIRECTIONS, rows, columns); direction k points k / DIRECTIONS of a turn from the right.
     An edge of `saturation` times the mean strength has half the greatest weight; 0 sets no limit.
     """
-    downward, rightward = gradients(logs)
-    angles = np.linspace(0, 2 * np.pi, DIRECTIONS, endpoint=False)
-    directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    down, across = _windows(logs, cells)
-    maps = np.empty((len(logs), DIRECTIONS, down.n_outputs, across.n_outputs))
-    _backend.kernels.pool_edges(
-        rightward, downward, directions, saturation, down.rows, across.rows, maps
-    )
-    return np.sqrt(maps)  # evens out the variance of strong and weak cells
+    slopes = derivative(logs, 0, 1), derivative(logs, 1, 0)
+    return _pooled_votes(*slopes, DIRECTIONS, cells, saturation)
 
 
-def mirrored(maps: Floats) -> Floats:
-    """The `edge_maps` of the mirror image."""
-    return maps[:, (DIRECTIONS // 2 - np.arange(DIRECTIONS)) % DIRECTIONS, :, ::-1]
+def line_maps(logs: Floats, cells: int, saturation: float) -> Floats:
+    """Like `edge_maps`, for dark and bright lines: lids, lips, nostrils and wrinkles.
+
+    A line is a curvature across it with none along it. So the curvatures along the two axes vote
+    for four kinds of line, and those along the two diagonals for four more.
+    """
+    across, down, mixed = derivative(logs, 0, 2), derivative(logs, 2, 0), derivative(logs, 1, 1)
+    mean = (across + down) / 2
+    pairs = (across, down), (mean + mixed, mean - mixed)
+    return np.concatenate([_pooled_votes(*pair, 4, cells, saturation) for pair in pairs], axis=1)
 
 
-def gradients(logs: Floats) -> tuple[Floats, Floats]:
-    """The slopes downwards and to the right, after a slight blur."""
+def folded(maps: Floats, mirror_order: tuple[int, ...]) -> Floats:
+    """The left half of the sum of some maps and those of the mirror image.
+
+    A face is nearly symmetric, so what differs between its halves is mostly pose and light.
+    """
+    return np.asarray(maps + maps[:, mirror_order, :, ::-1])[..., : (maps.shape[-1] + 1) // 2]
+
+
+def derivative(logs: Floats, down: int, across: int) -> Floats:
+    """Differentiate this many times along each axis, after a slight blur."""
     height, width = logs.shape[1:]
     sigma = EDGE_BLUR * _side(logs)
-    return (
-        apply_filters(logs, _slope(height, sigma), _gaussian(width, width, sigma)),
-        apply_filters(logs, _gaussian(height, height, sigma), _slope(width, sigma)),
-    )
+    return apply_filters(logs, slope(height, sigma, down), slope(width, sigma, across))
 
 
 def blur(images: Floats, sigma: float) -> Floats:
-    return apply_filters(images, *(_gaussian(n, n, sigma) for n in images.shape[-2:]))
+    return apply_filters(images, *(gaussian(n, n, sigma) for n in images.shape[-2:]))
 
 
 def pool(images: Floats, cells: int) -> Floats:
@@ -119,6 +125,16 @@ def unit_rows(values: Array) -> Floats:
 
 def lengths(rows: Array) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
+
+
+def _pooled_votes(x: Floats, y: Floats, count: int, cells: int, saturation: float) -> Floats:
+    """Each pixel's vector (x, y) votes for the nearest of `count` evenly spread directions."""
+    angles = np.arange(count) * (2 * np.pi / count)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    down, across = _windows(x, cells)
+    maps = np.empty((len(x), count, down.n_outputs, across.n_outputs))
+    _backend.kernels.pool_edges(x, y, directions, saturation, down.rows, across.rows, maps)
+    return np.sqrt(maps)  # evens out the variance of strong and weak cells
 
 
 def _reciprocal(values: Floats) -> Floats:
@@ -137,37 +153,4 @@ def _side(images: Floats) -> float:
 def _windows(images: Floats, cells: int) -> list[AxisFilter]:
     shape = images.shape[-2:]
     grid = zip(shape, working_shape(shape, cells), strict=True)
-    return [_gaussian(length, size, CELL_OVERLAP * length / size) for length, size in grid]
-
-
-@lru_cache
-def _area_average(length: int, size: int) -> AxisFilter:
-    """Haar's LL band, for any ratio: each output is the mean over its share of the input."""
-    step = length / size
-    target, offset = np.ogrid[:size, : math.ceil(step) + 1]
-    source = target * length // size + offset
-    overlap = np.minimum(source + 1, (target + 1) * step) - np.maximum(source, target * step)
-    weights = np.maximum(overlap, 0) / step
-    return AxisFilter.from_taps(target, np.minimum(source, length - 1), weights, (size, length))
-
-
-@lru_cache
-def _gaussian(length: int, size: int, sigma: float) -> AxisFilter:
-    """Gaussian windows centred on `size` equal parts of the input, with reflected edges."""
-    reach = math.ceil(GAUSSIAN_REACH * sigma)
-    target, offset = np.ogrid[:size, -reach : reach + 2]
-    centre = (target + 0.5) * length / size - 0.5
-    source = np.floor(centre).astype(np.intp) + offset
-    deviations = (source - centre) / sigma
-    weights = np.where(np.abs(deviations) <= GAUSSIAN_REACH, np.exp(-0.5 * deviations**2), 0)
-    weights /= weights.sum(axis=1, keepdims=True)
-    return AxisFilter.from_taps(target, reflected(source, length), weights, (size, length))
-
-
-@lru_cache
-def _slope(length: int, sigma: float) -> AxisFilter:
-    """A blur, then half the difference of the two neighbours."""
-    target, offset = np.arange(length)[:, None], np.array([-1, 1])
-    shape = (length, length)
-    difference = AxisFilter.from_taps(target, reflected(target + offset, length), offset / 2, shape)
-    return _gaussian(length, length, sigma).then(difference)
+    return [gaussian(length, size, CELL_OVERLAP * length / size) for length, size in grid]

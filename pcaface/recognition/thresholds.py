@@ -14,10 +14,10 @@ Source = Literal["manual", "strangers", "held_out_people", "same_person", "none"
 ENOUGH_PEOPLE = 8  # fewer people say too little about how alike two strangers can be
 FEWEST_STRANGERS = 10  # images that `calibrate` needs
 ENOUGH_STRANGERS = 30  # fewer supplied images can only tighten a threshold
-TAIL_SHARE = 0.2  # the lowest fifth of the distances gives the shape of their tail...
+TAIL_SHARE = 1 / 3  # this lowest share of the distances gives the shape of their tail...
 TAIL_SAMPLES = (8, 50)  # ...within these limits on its size
 OUTLIER_GAP = 5  # median gaps; a lower distance is a mislabelled duplicate, not part of the tail
-CAUTION_PEOPLE = 12  # with this many people or fewer, the rate aimed at is halved
+CAUTION_PEOPLE = 5  # with this many people the rate aimed at is halved
 SAME_PERSON_SHARE = 0.9  # of held-out images that the fallback may accept...
 LONE_PERSON_SHARE = 0.5  # ...and when there is no second person to bound it by
 FACE_DEVIATIONS = 2.5
@@ -72,7 +72,7 @@ def recognition_threshold(evidence: Evidence, rate: float) -> tuple[float | None
         options.append((lower_quantile(supplied, rate), "strangers"))
     if len(supplied) < ENOUGH_STRANGERS:
         # Few people seldom include a pair of look-alikes, so aim lower the fewer they are.
-        cautious_rate = rate * max(n_people / (n_people + CAUTION_PEOPLE), 1 / 2)
+        cautious_rate = rate * n_people / (n_people + CAUTION_PEOPLE)
         bounds = [lower_quantile(held_out, cautious_rate)] if n_people else []
         if n_people >= ENOUGH_PEOPLE:
             options.append((bounds[0], "held_out_people"))

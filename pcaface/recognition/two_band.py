@@ -29,6 +29,7 @@ from pcaface.recognition.whitening import Scatter, Whitening
 WORKING_SIDE = 64
 CELLS = 12
 EDGE_SATURATION = 2  # so that the rim of one hard shadow cannot outweigh a face
+LINE_WEIGHT = 0.7  # beside 1 for edges: lines are the finer detail, and pose disturbs them more
 SMALLEST_SIDE = 8
 # Learn anew once this share of the gallery came after the last time. The sizes at which that
 # happens grow geometrically, so enrolling one by one costs a fixed number of fits in all.
@@ -47,13 +48,13 @@ class Band(NamedTuple):
 # Unrelated vectors of d numbers have cosines of about 1 / sqrt(d). The coarse band has several
 # times fewer than the fine one, so its cosine is weighed down to make the two equally telling.
 BANDS = (
-    Band("coarse", Scatter(between=0.1, ridge=0.008), weight=0.45),
+    Band("coarse", Scatter(between=0.2, ridge=0.008), weight=0.6),
     Band("fine", Scatter(between=0.3, ridge=0.5), weight=1.0),
 )
 
 
 class TwoBands(NamedTuple):
-    """The front end: both bands side by side, each of unit length."""
+    """The front end: edges and lines pooled on a grid, then texture, each of unit length."""
 
     shape: Shape
 
@@ -61,16 +62,18 @@ class TwoBands(NamedTuple):
     def columns(self) -> tuple[slice, slice]:
         working = measures.working_shape(self.shape, WORKING_SIDE)
         rows, cells = measures.working_shape(working, CELLS)
-        coarse = measures.DIRECTIONS * rows * ((cells + 1) // 2)
+        coarse = 2 * measures.DIRECTIONS * rows * ((cells + 1) // 2)  # edges and lines, folded
         return slice(0, coarse), slice(coarse, coarse + math.prod(working))
 
     def features(self, images: Array) -> Array:
         def describe(logs: Floats) -> Array:
-            # A face is nearly symmetric, so what differs between its halves is pose and light.
-            # Adding the mirror image cancels that, and makes the right half a copy of the left.
             edges = measures.edge_maps(logs, CELLS, EDGE_SATURATION)
-            folded = (edges + measures.mirrored(edges))[..., : (edges.shape[-1] + 1) // 2]
-            bands = [unit_rows(folded), unit_rows(measures.texture(logs))]
+            lines = measures.line_maps(logs, CELLS, EDGE_SATURATION)
+            coarse = [
+                unit_rows(measures.folded(edges, measures.MIRRORED_EDGES)),
+                LINE_WEIGHT * unit_rows(measures.folded(lines, measures.MIRRORED_LINES)),
+            ]
+            bands = [unit_rows(np.hstack(coarse)), unit_rows(measures.texture(logs))]
             return np.concatenate(bands, axis=1, dtype=np.float32)
 
         return measures.measure(images, WORKING_SIDE, describe)
@@ -84,7 +87,7 @@ class TwoBandSpace(Space):
     """Each band whitened and scaled to unit length, so that inner products are cosines."""
 
     dtype = np.float32  # these vectors are long, and pixels have far fewer digits than this
-    centre_weight = 0.4  # the centre averages out noise; the single image keeps a rare pose
+    centre_weight = 0.3  # the centre averages out noise; the single image keeps a rare pose
 
     columns: tuple[slice, slice]
     whitenings: tuple[Whitening, ...]

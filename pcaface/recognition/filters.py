@@ -1,0 +1,45 @@
+"""The one-axis filters that shrink, blur and differentiate pictures."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache, reduce
+
+import numpy as np
+
+from pcaface.wavelet.separable import AxisFilter, reflected
+
+GAUSSIAN_REACH = 3.5  # standard deviations; the weights beyond sum to under 0.1%
+
+
+@lru_cache
+def area_average(length: int, size: int) -> AxisFilter:
+    """Haar's LL band, for any ratio: each output is the mean over its share of the input."""
+    step = length / size
+    target, offset = np.ogrid[:size, : math.ceil(step) + 1]
+    source = target * length // size + offset
+    overlap = np.minimum(source + 1, (target + 1) * step) - np.maximum(source, target * step)
+    weights = np.maximum(overlap, 0) / step
+    return AxisFilter.from_taps(target, np.minimum(source, length - 1), weights, (size, length))
+
+
+@lru_cache
+def gaussian(length: int, size: int, sigma: float) -> AxisFilter:
+    """Gaussian windows centred on `size` equal parts of the input, with reflected edges."""
+    reach = math.ceil(GAUSSIAN_REACH * sigma)
+    target, offset = np.ogrid[:size, -reach : reach + 2]
+    centre = (target + 0.5) * length / size - 0.5
+    source = np.floor(centre).astype(np.intp) + offset
+    deviations = (source - centre) / sigma
+    weights = np.where(np.abs(deviations) <= GAUSSIAN_REACH, np.exp(-0.5 * deviations**2), 0)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return AxisFilter.from_taps(target, reflected(source, length), weights, (size, length))
+
+
+@lru_cache
+def slope(length: int, sigma: float, order: int) -> AxisFilter:
+    """A blur, and then `order` times half the difference of the two neighbours."""
+    target, offset = np.arange(length)[:, None], np.array([-1, 1])
+    shape = (length, length)
+    difference = AxisFilter.from_taps(target, reflected(target + offset, length), offset / 2, shape)
+    return reduce(AxisFilter.then, [difference] * order, gaussian(length, length, sigma))

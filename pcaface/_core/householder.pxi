@@ -12,7 +12,7 @@ cdef struct Tridiagonal:
 
 cdef struct Reduction:
     Matrix a
-    index first, parts
+    index first, parts, shares
     double* v  # the pending update, a -= v w' + w v'
     double* w
     double* u  # the next reflector
@@ -52,8 +52,7 @@ cdef inline void update_and_multiply(
         job.row_sums[top + i] = lane_sum(totals[i])
 
 
-cdef int reduce_part(void* context, index part, Worker* worker) except -1 nogil:
-    cdef Reduction* job = <Reduction*>context
+cdef void reduce_part(const Reduction* job, index part) noexcept nogil:
     cdef index left = job.first - job.first % PAD, n = job.a.rows, block, top
     cdef double* sums = job.column_sums + part * step_of(&job.a)
     clear(sums + left, round_up(n, PAD) - left)
@@ -63,6 +62,14 @@ cdef int reduce_part(void* context, index part, Worker* worker) except -1 nogil:
             while top < min(block * PAD + PAD, n):
                 update_and_multiply(job, top, sums)
                 top += REFLECT_ROWS
+
+
+cdef int reduce_share(void* context, index share, Worker* worker) except -1 nogil:
+    """One task for each thread, so that the same rows tend to stay in the same core's cache."""
+    cdef Reduction* job = <Reduction*>context
+    cdef index part
+    for part from share <= part < job.parts by job.shares:
+        reduce_part(job, part)
     return 0
 
 
@@ -96,7 +103,7 @@ cdef int tridiagonalise(Matrix a, Tridiagonal t, double* memory, Worker* worker)
     """
     cdef index n = a.rows, width = round_up(n, PAD), step = step_of(&a), k, j, part, left
     cdef Reduction job = Reduction(
-        a, 0, 1, memory, memory + step, memory + 2 * step, memory + 3 * step, memory + 4 * step
+        a, 0, 1, 1, memory, memory + step, memory + 2 * step, memory + 3 * step, memory + 4 * step
     )
     cdef double* w = job.w
     cdef double* row
@@ -118,7 +125,8 @@ cdef int tridiagonalise(Matrix a, Tridiagonal t, double* memory, Worker* worker)
         job.first, left = k + 1, k + 1 - (k + 1) % PAD
         job.parts = REFLECT_PARTS if n - k > SHARED_ORDER else 1
         copy(job.u + left, row + left, width - left)
-        parallel_for(reduce_part, &job, job.parts, 4.0 * (n - k) * (n - k), worker)
+        job.shares = min(job.parts, worker.team_size)
+        parallel_for(reduce_share, &job, job.shares, 4.0 * (n - k) * (n - k), worker)
 
         # (I - u u') a (I - u u') = a - u w' - w u', with w = a u - (u' a u / 2) u.
         for j in range(left, width):

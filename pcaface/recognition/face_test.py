@@ -16,7 +16,6 @@ from pcaface._arrays import Array, Floats
 from pcaface.recognition import features
 from pcaface.recognition.labels import Indices
 from pcaface.recognition.pixels import Shape
-from pcaface.recognition.thresholds import face_threshold
 from pcaface.recognition.whitening import Scatter, Whitening
 
 SKETCH_SIDE = 32
@@ -25,6 +24,8 @@ SHADING_WEIGHT = 0.4  # shading varies more among faces than edges do; this even
 BLANK_ROUGHNESS = 4.0  # faces are near 0.5 and noise near 1: put a blank picture far beyond both
 # The ridge is about the squared distance between the sketches of two pictures of one face.
 ALL_VARIATION = Scatter(between=1, ridge=0.03)
+NOT_BLANK = BLANK_ROUGHNESS / 2
+DEVIATIONS = 2.5  # passes 99% of strangers, and more of the enrolled, who lie nearer
 UPRIGHT_SAMPLE = 8  # images of a batch that are checked for being transposed
 CLEARLY_NEARER = 0.7  # turning a non-face hardly changes its distance; turning a face halves it
 
@@ -63,6 +64,13 @@ class FaceTest(NamedTuple):
     def state(self) -> State:
         return {**self.whitening._asdict(), "unseen": self.unseen, "upright": self.upright}
 
+    @property
+    def threshold(self) -> float:
+        """Well above the distances of true faces. With none to go by, only blanks fail."""
+        if len(self.unseen) < 2:
+            return NOT_BLANK
+        return float(self.unseen.mean() + DEVIATIONS * self.unseen.std())
+
     def distances(self, images: Array) -> Floats:
         """What is left of each sketch once the ways in which faces vary are shrunk away."""
         return features.lengths(self.whitening.apply(sketch(images)))
@@ -74,7 +82,7 @@ class FaceTest(NamedTuple):
         sample = images[:: math.ceil(len(images) / UPRIGHT_SAMPLE)]
         if (_thumbnails(sample) * self.upright).sum() >= 0:  # a glance settles most batches
             return
-        limit = face_threshold(self.unseen)
+        limit = self.threshold
         as_given = self.distances(sample)
         if np.median(as_given) > limit:
             turned = self.distances(sample.transpose(0, 2, 1))
@@ -84,8 +92,7 @@ class FaceTest(NamedTuple):
     def having_seen(self, faces: Array) -> FaceTest:
         """The same test, with more examples of how far away a true face can be."""
         distances = self.distances(faces)
-        not_blank = distances < BLANK_ROUGHNESS / 2
-        return self._replace(unseen=np.concatenate([self.unseen, distances[not_blank]]))
+        return self._replace(unseen=np.concatenate([self.unseen, distances[distances < NOT_BLANK]]))
 
 
 def sketch(images: Array) -> Floats:

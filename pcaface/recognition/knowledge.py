@@ -17,9 +17,10 @@ from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, require_finite
 from pcaface.recognition import thresholds
 from pcaface.recognition.face_test import FaceTest
-from pcaface.recognition.labels import Indices, Label, rows_by_person
+from pcaface.recognition.labels import Label
 from pcaface.recognition.pixels import PixelRange, Shape, as_stack, batches
 from pcaface.recognition.roster import Roster
+from pcaface.recognition.same_person import latest_from_their_own
 from pcaface.recognition.space import FrontEnd, Space
 from pcaface.recognition.strangers import MAX_STRANGERS, SUPPLIED, Strangers, sample_rows
 
@@ -111,7 +112,7 @@ class Knowledge:
         rows = sample_rows(people, strangers.owners)
         same_person = self.same_person
         if len(same_person) < MAX_STRANGERS:
-            latest = _latest_from_their_own(roster, people)
+            latest = latest_from_their_own(roster, people)
             same_person = np.concatenate([same_person, latest])
         return replace(
             self,
@@ -137,16 +138,8 @@ class Knowledge:
                 f"not enrolled, and got {len(stack)}; 100 or more, of many people, are best"
             )
         supplied = Strangers.supplied(self.embed(stack), self.roster)
-        return replace(self, strangers=self.strangers.without(SUPPLIED).joined(supplied))
-
-
-def _latest_from_their_own(roster: Roster, persons: Indices) -> Floats:
-    """For each of these people who has several images, the last one's distance from the others."""
-    affected = np.flatnonzero(np.isin(roster.people, persons))
-    distances = []
-    for own in rows_by_person(roster.people[affected]):
-        *earlier, last = affected[own]
-        if earlier:
-            rest = Roster.of(roster.space, roster.vectors[earlier], [0] * len(earlier))
-            distances.append(rest.person_distances(roster.vectors[[last]]).item())
-    return np.array(distances, float)
+        strangers = self.strangers.without(SUPPLIED).joined(supplied)
+        # They may come from another camera, so they set the face test only if nothing else can.
+        has_faces = len(self.face_test.unseen) > 1
+        face_test = self.face_test if has_faces else self.face_test.having_seen(stack)
+        return replace(self, strangers=strangers, face_test=face_test)

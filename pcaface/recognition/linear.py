@@ -21,7 +21,7 @@ from pcaface.recognition.labels import Indices
 from pcaface.recognition.pixels import Shape
 from pcaface.recognition.recognizer import Recognizer
 from pcaface.recognition.regression import JITTER, Span, combination
-from pcaface.recognition.rehearsal import same_person_distances
+from pcaface.recognition.same_person import same_person_distances
 from pcaface.recognition.space import Rehearsal, Space
 from pcaface.recognition.strangers import FOLDS
 from pcaface.wavelet.axis import band_lengths
@@ -216,7 +216,7 @@ class LinearRecognizer(Recognizer[LinearSpace]):
                 origin = vectors[kept].mean(axis=0, keepdims=True)
                 strangers.append(origin + product(weights, vectors[kept], b_origin=origin))
                 done.append(hidden)
-        same_person = same_person_distances(learn, features, people)
+        same_person = same_person_distances(learn, features, vectors, people)
         return Rehearsal(np.concatenate(done), np.concatenate(strangers), same_person)
 
     def _restore_method(self, archive: Archive, shape: Shape) -> tuple[SmoothBand, LinearSpace]:

@@ -88,7 +88,9 @@ class PixelRange(NamedTuple):
             return  # both are 8-bit, however dark
         lows, highs = (np.asarray(f(images, axis=(1, 2)), float) for f in (np.min, np.max))
         reaches = np.maximum(-lows, highs)
-        wrong = is_bytes | (reaches > BRIGHTEST * reach) | (reaches < DARKEST * reach)
+        # Beside well-lit images a nearly black one is just that, up to a point.
+        darkest = DARKEST / 2 if (reaches >= DARKEST * reach).any() else DARKEST
+        wrong = is_bytes | (reaches > BRIGHTEST * reach) | (reaches < darkest * reach)
         # Values centred on zero, as from -1 to 1, reach as far below the training range as into it.
         wrong |= (self.low >= 0) & (lows < -reach / 4) & (highs < -2 * lows)
         for i in np.flatnonzero(wrong & (lows < highs))[:1]:

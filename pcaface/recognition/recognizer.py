@@ -224,11 +224,8 @@ class Recognizer(Estimator, Generic[Learnt]):
         strangers = evidence.supplied if source == "strangers" else evidence.held_out
         if self.threshold is not None:
             threshold, source = float(self.threshold), "manual"
-        faces = known.face_test.unseen
-        limit = (
-            thresholds.face_threshold(faces) if self.face_threshold is None else self.face_threshold
-        )
-        samples = strangers.copy(), known.same_person.copy(), faces.copy()
+        limit = known.face_test.threshold if self.face_threshold is None else self.face_threshold
+        samples = strangers.copy(), known.same_person.copy(), known.face_test.unseen.copy()
         return Calibration(source, threshold, float(limit), *samples)
 
     def _check_limits(self) -> None:

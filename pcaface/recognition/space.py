@@ -53,7 +53,11 @@ class Space(ABC):
 
 
 class Rehearsal(NamedTuple):
-    """What a method found by hiding parts of its training set from itself."""
+    """What a method found by hiding parts of its training set from itself.
+
+    A subspace flatters the images that it was fitted on: their own distances would set a threshold
+    that names most strangers.
+    """
 
     rows: Indices  # training images, and...
     strangers: Array  # ...the vectors that they would have if their people were unknown

@@ -1,4 +1,4 @@
-"""From samples of distances to the two thresholds. Nothing here knows about images."""
+"""From samples of distances to the recognition threshold. Nothing here knows about images."""
 
 from __future__ import annotations
 
@@ -17,10 +17,8 @@ ENOUGH_STRANGERS = 30  # fewer supplied images can only tighten a threshold
 TAIL_SHARE = 1 / 3  # this lowest share of the distances gives the shape of their tail...
 TAIL_SAMPLES = (8, 50)  # ...within these limits on its size
 OUTLIER_GAP = 5  # median gaps; a lower distance is a mislabelled duplicate, not part of the tail
-CAUTION_PEOPLE = 5  # with this many people the rate aimed at is halved
 SAME_PERSON_SHARE = 0.9  # of held-out images that the fallback may accept...
 LONE_PERSON_SHARE = 0.5  # ...and when there is no second person to bound it by
-FACE_DEVIATIONS = 2.5
 
 
 class NotCalibratedError(ValueError):
@@ -71,14 +69,12 @@ def recognition_threshold(evidence: Evidence, rate: float) -> tuple[float | None
     if len(supplied):
         options.append((lower_quantile(supplied, rate), "strangers"))
     if len(supplied) < ENOUGH_STRANGERS:
-        # Few people seldom include a pair of look-alikes, so aim lower the fewer they are.
-        cautious_rate = rate * n_people / (n_people + CAUTION_PEOPLE)
-        bounds = [lower_quantile(held_out, cautious_rate)] if n_people else []
+        bounds = [lower_quantile(held_out, rate)] if n_people else []
         if n_people >= ENOUGH_PEOPLE:
             options.append((bounds[0], "held_out_people"))
-        elif same_person.any():
+        elif len(same_person):
             share = SAME_PERSON_SHARE if n_people else LONE_PERSON_SHARE
-            bounds.append(float(np.quantile(same_person[same_person > 0], share)))
+            bounds.append(float(np.quantile(same_person, share)))
             bounds += [lower_quantile(by_chance, rate)] if len(by_chance) else []
             options.append((min(bounds), "same_person"))
     # Zero means that strangers coincide with enrolled faces, and no threshold can part them.
@@ -89,8 +85,9 @@ def lower_quantile(distances: Floats, rate: float) -> float:
     """The distance below which a new sample falls with probability `rate`.
 
     A new sample falls below the k-th lowest of n with probability k / (n + 1). But the few lowest
-    are erratic, and say nothing of rates under 1 / n. So the tail is taken to follow a power law,
-    with Hill's estimate of its exponent from all the k lowest, and is followed down from the k-th.
+    are erratic, and say nothing of rates under 1 / n. So the tail is taken to follow a power law
+    (Hill, 1975), which makes the k - 1 log-distances below the k-th exponential. If those gaps sum
+    to G, a further gap exceeds t with probability (1 + t / G)^(1 - k), whatever the exponent.
     """
     ordered = np.sort(distances)
     rank = rate * (len(ordered) + 1)
@@ -98,12 +95,5 @@ def lower_quantile(distances: Floats, rate: float) -> float:
     if rank >= k or k == 1 or ordered[k - 1] == 0:
         return float(ordered[min(max(int(rank), 1), len(ordered)) - 1])
     gaps = np.log(ordered[k - 1] / np.maximum(ordered[: k - 1], ordered[k - 1] * 1e-9))
-    exponent = np.minimum(gaps, OUTLIER_GAP * np.median(gaps)).mean()
-    return float(ordered[k - 1] * (rank / k) ** exponent)
-
-
-def face_threshold(distances: Floats) -> float:
-    """Well above the distances of true faces. With none to go by, every picture passes."""
-    if len(distances) < 2:
-        return math.inf
-    return float(distances.mean() + FACE_DEVIATIONS * distances.std())
+    total = np.minimum(gaps, OUTLIER_GAP * np.median(gaps)).sum()
+    return float(ordered[k - 1] * math.exp(-total * ((k / rank) ** (1 / (k - 1)) - 1)))

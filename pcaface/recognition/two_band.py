@@ -21,7 +21,7 @@ from pcaface.recognition.knowledge import Knowledge
 from pcaface.recognition.labels import Indices, Label
 from pcaface.recognition.pixels import Shape
 from pcaface.recognition.recognizer import Recognizer
-from pcaface.recognition.rehearsal import same_person_distances
+from pcaface.recognition.same_person import same_person_distances
 from pcaface.recognition.space import Rehearsal, Space
 from pcaface.recognition.strangers import SUPPLIED, Strangers
 from pcaface.recognition.whitening import Scatter, Whitening
@@ -48,7 +48,7 @@ class Band(NamedTuple):
 # Unrelated vectors of d numbers have cosines of about 1 / sqrt(d). The coarse band has several
 # times fewer than the fine one, so its cosine is weighed down to make the two equally telling.
 BANDS = (
-    Band("coarse", Scatter(between=0.2, ridge=0.008), weight=0.6),
+    Band("coarse", Scatter(between=0.2, ridge=0.008), weight=0.55),
     Band("fine", Scatter(between=0.3, ridge=0.5), weight=1.0),
 )
 
@@ -195,7 +195,7 @@ class FaceRecognizer(Recognizer[TwoBandSpace]):
         def learn(kept: Array, their_people: Indices) -> TwoBandSpace | None:
             return TwoBandSpace.learn(space.columns, kept, their_people) if kept.any() else None
 
-        same_person = same_person_distances(learn, features, people)
+        same_person = same_person_distances(learn, features, vectors, people)
         return Rehearsal(rows, space.as_strangers(features, people, rows), same_person)
 
     def _enrolling(self, known: Knowledge, stack: Array, labels: list[Label]) -> Knowledge:

@@ -1,4 +1,4 @@
-"""The kinds of case that time wavelets, recognisers and loading, each with the check of its result."""
+"""The kinds of case that time wavelets, recognisers and loading, each with its check."""
 
 from __future__ import annotations
 
@@ -19,9 +19,12 @@ from bench.harness import OURS, Case
 MakeSplit = Callable[[], tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]
 
 K = 80
+ORL_PIXEL_SUM = 464_221_104
 
 
-def wavelet(function: str, family: str, name: str, images: Make, level: int = 2, **more: Any) -> Case:
+def wavelet(
+    function: str, family: str, name: str, images: Make, level: int = 2, **more: Any
+) -> Case:
     def by_pywavelets(x: np.ndarray) -> Any:
         import pywt
 
@@ -98,14 +101,16 @@ def loading() -> Case:
         "`load_faces`, ORL",
         paths,
         {OURS: lambda _: partial(pcaface.load_faces, datasets.folder() / "orl"), "OpenCV": opencv},
-        lambda faces, _: abs(int(faces.images.sum()) - datasets.ORL_PIXEL_SUM),
+        lambda faces, _: abs(int(faces.images.sum()) - ORL_PIXEL_SUM),
         0,
     )
 
 
 def importing() -> Case:
     def starting(module: str) -> Any:
-        return lambda: partial(subprocess.run, [sys.executable, "-c", f"import {module}"], check=True)
+        return lambda: partial(
+            subprocess.run, [sys.executable, "-c", f"import {module}"], check=True
+        )
 
     contenders = {OURS: starting("pcaface"), "NumPy alone": starting("numpy")}
     return Case("Python with `import pcaface`", tuple, contenders, lambda run: run.returncode, 0)

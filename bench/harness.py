@@ -18,6 +18,7 @@ from typing import Any
 OURS = "pcaface"
 SECONDS = 0.6  # spent repeating a call, or MIN_REPEATS calls if that is longer
 MIN_REPEATS = 3
+TOO_SLOW_TO_REPEAT = 10  # seconds
 SETTLE_SECONDS = 0.15  # OpenBLAS's threads spin for a while after preparing the data
 
 Contender = Callable[..., Callable[[], Any]]  # takes the data, and returns the call to time
@@ -58,8 +59,6 @@ def median_seconds(call: Callable[[], Any]) -> float:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-        if times[0] > 5:  # too slow to repeat, and to be the fastest
-            break
     return median(times)
 
 
@@ -67,11 +66,13 @@ def measure_here(case: Case, contender: str) -> dict[str, Any]:
     try:
         data = case.data()
         call = case.contenders[contender](*data)
-    except (ModuleNotFoundError, FileNotFoundError) as error:
+    except (ModuleNotFoundError, SystemExit) as error:  # a peer, or the real data
         return {"missing": str(error)}
     time.sleep(SETTLE_SECONDS)
+    start = time.perf_counter()
     result, megabytes = with_peak_memory(call)
-    seconds = median_seconds(call)
+    if (seconds := time.perf_counter() - start) < TOO_SLOW_TO_REPEAT:
+        seconds = median_seconds(call)
     error = float(case.error(result, *data)) if contender == OURS else None
     return {"seconds": seconds, "megabytes": megabytes, "error": error}
 

@@ -10,6 +10,7 @@ import numpy as np
 import pcaface
 from bench import datasets
 from bench.harness import machine, print_header, print_row
+from bench.suites import orl, yaleb
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import test_eigh_passes_lapack_tests as hard
@@ -32,7 +33,7 @@ def main() -> None:
     graded = [hard.graded(n, order) for n in hard.GRADED_SIZES for order in hard.GRADINGS]
     errors = (max(np.abs(eigh(a)[0] / exact - 1).max() for a, exact in graded) for eigh in SOLVERS)
     print_row("Graded matrices: relative error", *(f"{error:.0e}" for error in errors))
-    for name, images in ("ORL", datasets.orl().images), ("Yale B", datasets.yaleb().images):
+    for name, images in ("ORL", orl()), ("Yale B", yaleb()):
         overlap = orthonormality_error(pcaface.PCA().fit(images).components_)
         print_row(f"Every component of {name}: orthonormality", f"{overlap:.0e}", "")
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 import pcaface
+from bench import datasets
 from bench.core_cases import (
     ALL_COMPONENTS,
     FAST,
@@ -19,25 +21,36 @@ from bench.core_cases import (
     search,
     vectors,
 )
+from bench.face_cases import MakeSplit, importing, loading, recogniser, wavelet
 from bench.harness import Case
-
-import os
-
-
-def orl():
-    return pcaface.load_faces(os.environ["PCAFACE_DATA"] + "/orl").images
-
-
-def yaleb():
-    return np.load(os.environ["PCAFACE_DATA"] + "/yaleb.npz")["images"]
-
-
-def lfw():
-    return np.load(os.environ["PCAFACE_DATA"] + "/lfw.npz")["images"]
-
 
 EVERY_PEER = tuple(FIT_PEERS)
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def images_of(name: str) -> Make:
+    return lambda: datasets.load(name)["images"]
+
+
+orl, yaleb, lfw = map(images_of, ("orl", "yaleb", "lfw"))
+
+
+def divided(protocol: Callable[[], datasets.Protocol], probes: int | None = None) -> MakeSplit:
+    """The training images and labels of a protocol's first split, then those of its probes."""
+
+    def split() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        images, people, [(train, test), *_] = protocol()
+        return images[train], people[train], images[test[:probes]], people[test[:probes]]
+
+    return split
+
+
+ORL_FIXED, ONE_PROBE = divided(datasets.orl_fixed), divided(datasets.orl_fixed, 1)
+YALE_570 = divided(partial(datasets.random_images, "yaleb", 15, 1), 200)
+YALE_1900 = divided(partial(datasets.random_images, "yaleb", 50, 1), 200)
+ORL_SMALL = divided(lambda: datasets.at_size(datasets.orl_fixed(), 32, 32))
+ORL_LARGE = divided(lambda: datasets.at_size(datasets.orl_fixed(), 448, 368))
+FEW_WRONG = 0.03  # the share of wrong names that a benchmark of FaceRecognizer tolerates
 
 
 def crops() -> np.ndarray:
@@ -49,7 +62,7 @@ def floats(images: Make, dtype: type = np.float64) -> Make:
 
 
 def like_faces(count: int, width: int) -> np.ndarray:
-    """Seeded 8-bit rows whose variances fall as 1 / i^1.4 to a noise floor, as those of faces do."""
+    """Seeded 8-bit rows whose variances fall as 1 / i^1.4 to a noise floor, like faces."""
     rng = np.random.default_rng(0)
     rank = min(count, width, 600)
     patterns = rng.normal(size=(rank, width)) * 20 / np.arange(1, rank + 1)[:, None] ** 0.7
@@ -58,7 +71,7 @@ def like_faces(count: int, width: int) -> np.ndarray:
 
 
 def lfw_coefficients() -> np.ndarray:
-    """128 K-L coefficients of 101,000 shifted and mirrored LFW faces. No query is in the gallery."""
+    """128 K-L coefficients of 101,000 shifted and mirrored LFW faces, the queries first."""
     images = np.random.default_rng(0).permutation(lfw())
     pca = pcaface.PCA(128).fit(images)
     views = [np.roll(images[1000:], shift, axis=2) for shift in range(-2, 3)]
@@ -81,6 +94,7 @@ HEADLINE = [
     fit("Yale B", yaleb, 150, FAST, target=3),
     fit("LFW", lfw, 150, FAST, target=5),
     fit("Yale B", yaleb, None, FAST[:1], target=0.5),
+    generated(400, 10_304, 100, EVERY_PEER),
     fit("ORL crops as floats", floats(crops), 100, FAST, target=1),
     fit("ORL as floats", floats(orl), 100, FAST, target=1),
     fit("ORL as floats", floats(orl), None, FAST[:2], target=1),
@@ -99,6 +113,13 @@ HEADLINE = [
     search("100,000 x 128 K-L coefficients", lfw_coefficients, 1, target=4),
     search("100,000 x 128 isotropic", isotropic(100_000, 128), 1000, target=2),
     search("100,000 x 128 isotropic", isotropic(100_000, 128), 1, target=2),
+    *(wavelet("approximation", family, "ORL", orl, target=8) for family in ("haar", "db4")),
+    *(wavelet("wavedec2", family, "ORL", orl, target=2) for family in ("haar", "db4")),
+    recogniser("Eigenfaces", "fit", "ORL fixed", ORL_FIXED, target=2),
+    recogniser("Eigenfaces", "predict", "200 probes", ORL_FIXED, target=8),
+    recogniser("Eigenfaces", "predict", "one probe", ONE_PROBE, target=1.5),
+    recogniser("FaceRecognizer", "fit", "ORL fixed", ORL_FIXED, target=1, limit=FEW_WRONG),
+    recogniser("FaceRecognizer", "identify", "200 probes", ORL_FIXED, target=10, limit=FEW_WRONG),
 ]
 
 WIDE = [
@@ -141,6 +162,27 @@ WIDE = [
     search("50,000 x 3 isotropic", isotropic(50_000, 3), 1000),
     search("20,000 x 64 isotropic", isotropic(20_000, 64), 1000, k=100),
     search("2,000 x 4,096 uint8", isotropic(2000, 4096, np.uint8), 100),
+    wavelet("wavedec2", "db2", "one face", lambda: orl()[0]),
+    wavelet("wavedec2", "bior2.2", "one of 2001x3003", partial(vectors, 2001, 3003, 0), level=4),
+    wavelet("approximation", "db4", "LFW", lfw, level=1),
+    *(
+        recogniser(kind, method, name, split, limit=FEW_WRONG * (kind != "Eigenfaces"))
+        for kind, many in (  # OpenCV's Eigen takes minutes on the larger set
+            ("Eigenfaces", ("570 of Yale B", YALE_570)),
+            ("FaceRecognizer", ("1,900 of Yale B", YALE_1900)),
+        )
+        for name, split in (
+            ("ORL at 32x32", ORL_SMALL),
+            ("ORL at 448x368", ORL_LARGE),
+            many,
+        )
+        for method in ("fit", "predict")
+    ),
+    recogniser("FaceRecognizer", "identify", "one probe", ONE_PROBE),
+    recogniser("FaceRecognizer", "enroll", "one image", ONE_PROBE),
+    recogniser("FaceRecognizer", "enroll", "200 images", ORL_FIXED),
+    loading(),
+    importing(),
 ]
 
 ORDERS = 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048

@@ -16,6 +16,7 @@ from pcaface.recognition.knowledge import Knowledge
 from pcaface.recognition.labels import Indices
 from pcaface.recognition.linear import LinearRecognizer, LinearSpace, SmoothBand, as_metric
 from pcaface.recognition.pixels import Shape
+from pcaface.recognition.regression import Span
 from pcaface.wavelet.banks import Wavelet
 
 
@@ -133,6 +134,11 @@ class Eigenfaces(LinearRecognizer):
     def _learn_fold(
         self, features: Array, people: Indices, like: LinearSpace
     ) -> LinearSpace | None:
+        if self.n_components is None and not self.skip and like.metric != "whitened_cosine":
+            # Every component is kept and weighed alike, so any orthonormal basis will serve.
+            span = Span(features)
+            axes = span.directions(np.eye(span.coordinates.shape[1]))
+            return LinearSpace(span.mean, axes, like.deviations, like.variance_ratios, like.metric)
         space = self._principal_space(features, min(len(like.axes), *features.shape))
         return space if space.width > 0 else None
 

@@ -30,7 +30,7 @@ from pcaface.wavelet.transform import check_level
 
 METRICS = ("euclidean", "cosine", "whitened_cosine")
 RANDOM_POINTS = 500
-WORTH_COMPRESSING = 4  # with this many pixels for each image, folds run faster in the images' span
+WORTH_COMPRESSING = 2  # with this many pixels for each image, folds run faster in the images' span
 
 
 class SmoothBand(NamedTuple):

@@ -19,7 +19,7 @@ from pcaface.recognition.roster import Roster
 SUPPLIED = -1  # the owner of a stranger who was given to `calibrate`
 MAX_STRANGERS = 1000  # ten of them fall below the threshold for a rate of 1%
 MAX_PER_PERSON = 10  # further images of one person add little
-FOLDS = 10
+FOLDS = 5
 ROUNDING = 1e-9  # a distance computed on another backend agrees to this
 
 

@@ -57,9 +57,8 @@ def dwt2(
         for (bank, edge), length in zip(_per_axis(wavelet, mode), images.shape[-2:], strict=True)
     )
     bands = _as_result(apply_filters(images, down, across), images)
-    (smooth, vertical), (horizontal, diagonal) = (
-        [np.moveaxis(band, LAST_TWO, axes) for band in np.split(half, 2, axis=-1)]
-        for half in np.split(bands, 2, axis=-2)
+    smooth, horizontal, vertical, diagonal = (
+        _moved(band, LAST_TWO, axes) for band in _quadrants(bands)
     )
     return smooth, (horizontal, vertical, diagonal)
 
@@ -89,25 +88,24 @@ def idwt2(
     given = [band for band in bands if band is not None]
     if len({band.shape for band in given}) != 1:
         raise ValueError(f"the bands must have one shape; got {[band.shape for band in given]}")
-    smooth, horizontal, vertical, diagonal = (
-        np.zeros_like(given[0]) if band is None else band for band in bands
-    )
+    *leading, rows, columns = given[0].shape
 
     per_axis = _per_axis(wavelet, mode)
     if shape is None:
         height, width = (
             axis.restored_length(size, len(bank.rec_lo), edge)
-            for (bank, edge), size in zip(per_axis, smooth.shape[-2:], strict=True)
+            for (bank, edge), size in zip(per_axis, (rows, columns), strict=True)
         )
         shape = (height, width)
-    _check_origin(smooth, shape, per_axis, level=1)
+    _check_origin(given[0], shape, per_axis, level=1)
     down, across = (
         axis.synthesis((bank.rec_lo, bank.rec_hi), edge, length)
         for (bank, edge), length in zip(per_axis, shape, strict=True)
     )
-    quadrants = np.block([[smooth, vertical], [horizontal, diagonal]])
-    images = _as_result(apply_filters(quadrants, down, across), quadrants)
-    return np.moveaxis(images, LAST_TWO, axes)
+    joined = np.empty((*leading, 2 * rows, 2 * columns), np.result_type(*given))
+    for quadrant, band in zip(_quadrants(joined), bands, strict=True):
+        quadrant[...] = 0 if band is None else band
+    return _moved(_as_result(apply_filters(joined, down, across), joined), LAST_TWO, axes)
 
 
 def wavedec2(
@@ -221,10 +219,21 @@ def _as_band(data: ArrayLike, axes: Pair) -> Band:
     array = as_numbers(data, "the image")
     if array.ndim < 2 or len(axes) != 2:
         raise ValueError(f"need two axes of an image or a stack; got {axes} of shape {array.shape}")
-    array = np.moveaxis(array, axes, LAST_TWO)
+    array = _moved(array, axes, LAST_TWO)
     if 0 in array.shape[-2:]:
         raise ValueError(f"the images are empty: their size is {array.shape[-2:]}")
     return array
+
+
+def _moved(array: Band, source: Pair, target: Pair) -> Band:
+    """`numpy.moveaxis`, which takes longer than filtering a small image even with nothing to do."""
+    return array if source == target else np.moveaxis(array, source, target)
+
+
+def _quadrants(bands: Band) -> list[Band]:
+    """Views of the smooth, horizontal, vertical and diagonal bands: low-pass halves come first."""
+    rows, columns = ((slice(n // 2), slice(n // 2, None)) for n in bands.shape[-2:])
+    return [bands[..., down, across] for across in columns for down in rows]
 
 
 def _as_result(result: NDArray[np.float64], source: Band) -> Band:

@@ -1,20 +1,53 @@
 """Eigenfaces and the Karhunen-Loeve transform on a from-scratch Jacobi eigensolver."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING
 
-from pcaface import wavelet
 from pcaface._archive import ModelFileError
 from pcaface._backend import build_info, get_num_threads, set_num_threads
 from pcaface._estimator import NotFittedError
 from pcaface._version import __version__
 from pcaface.distance import Gallery, nearest, sqeuclidean
-from pcaface.evaluation import Evaluation, evaluate
-from pcaface.images import Faces, load_faces, load_image
 from pcaface.linalg import ConvergenceError, EighResult, eigh
 from pcaface.models import load
 from pcaface.pca import PCA
-from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, Matches, NotCalibratedError
+
+# The upper layers are imported on first use, which keeps `import pcaface` quick.
+_ON_DEMAND = {
+    "evaluation": ("Evaluation", "evaluate"),
+    "images": ("Faces", "load_faces", "load_image"),
+    "plot": (),
+    "recognition": ("Eigenfaces", "FaceRecognizer", "Fisherfaces", "Matches", "NotCalibratedError"),
+    "synthetic": (),
+    "wavelet": (),
+}
+
+if TYPE_CHECKING:
+    from pcaface import plot as plot
+    from pcaface import synthetic as synthetic
+    from pcaface import wavelet
+    from pcaface.evaluation import Evaluation, evaluate
+    from pcaface.images import Faces, load_faces, load_image
+    from pcaface.recognition import (
+        Eigenfaces,
+        FaceRecognizer,
+        Fisherfaces,
+        Matches,
+        NotCalibratedError,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _ON_DEMAND.items():
+            if name == module or name in names:
+                imported = import_module(f"pcaface.{module}")
+                globals()[name] = imported if name == module else getattr(imported, name)
+                return globals()[name]
+        raise AttributeError(f"module 'pcaface' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "PCA",
@@ -43,9 +76,3 @@ __all__ = [
     "sqeuclidean",
     "wavelet",
 ]
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name in ("plot", "synthetic"):
-        return import_module(f"pcaface.{name}")
-    raise AttributeError(f"module 'pcaface' has no attribute {name!r}")

@@ -131,6 +131,7 @@ def test_a_bad_size_is_refused(size):
 
 
 @pytest.mark.parametrize("file_format", ["PPM", "PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP"])
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF data")
 @pytest.mark.parametrize("kept", [0, 0.02, 0.5])
 def test_a_truncated_image_is_an_error_that_names_it(tmp_path, file_format, kept):
     path = tmp_path / "cut-short"

@@ -69,7 +69,7 @@ def describe(model: Any, path: Path) -> Record:
     method = next(name for name, kind in METHODS.items() if isinstance(model, kind))
     facts: Record = {"model": str(path), "method": method}
     if isinstance(model, PCA):
-        shape = model._fitted.sample_shape
+        shape = model.sample_shape_
         facts["images"] = model.n_samples_
     else:
         shape = model.image_shape_

@@ -196,8 +196,13 @@ class PCA(Estimator):
         return len(self._basis.components)
 
     @property
+    def sample_shape_(self) -> tuple[int, ...]:
+        """(height, width) after a fit on images, and (d,) after one on rows."""
+        return self._fitted.sample_shape
+
+    @property
     def n_features_in_(self) -> int:
-        return math.prod(self._fitted.sample_shape)
+        return math.prod(self.sample_shape_)
 
     @property
     def n_samples_(self) -> int:
@@ -226,7 +231,7 @@ class PCA(Estimator):
 
     def _rows(self, X: ArrayLike) -> Array:
         """Rows that match those of the fit."""
-        fitted_shape = self._fitted.sample_shape
+        fitted_shape = self.sample_shape_
         rows, shape = as_rows(X, fitted_shape)
         if len(shape) == len(fitted_shape) == 2 and shape != fitted_shape:
             raise ValueError(

@@ -38,7 +38,7 @@ class PictureBasis(NamedTuple):
         ratios = variance_ratios(model)
         if isinstance(model, Eigenfaces):
             return cls(model.mean_face_, model.eigenfaces_, ratios, model.reconstruct_progressively)
-        fitted = model._fitted.sample_shape
+        fitted = model.sample_shape_
         shape = fitted if shape is None or len(fitted) == 2 else shape
         if len(shape) != 2 or shape[0] * shape[1] != model.n_features_in_:
             raise ValueError(

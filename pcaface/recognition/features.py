@@ -3,6 +3,8 @@
 Everything starts from the logarithm of a small copy of the image. Light multiplies the skin's
 reflectance, so in the logarithm it is a smooth added term, which differences remove. Widths are
 fractions of the image's side, sqrt(height * width), so they suit any resolution.
+
+Saved models hold vectors made with these constants: changing one needs a new format version.
 """
 
 from __future__ import annotations

@@ -22,7 +22,7 @@ from pcaface.wavelet.separable import AxisFilter, apply_filters
 
 BLACK_LEVEL = 0.02  # of the mean brightness; keeps the logarithm from magnifying noise in shadows
 FLAT = 1e-9  # a smaller range of the logarithm is rounding error
-CACHED_PIXELS = 2**15  # a batch whose intermediate arrays all stay in the cache
+CACHED_PIXELS = 2**16  # a batch whose intermediate arrays all stay in the cache
 
 TEXTURE_WIDTH = 0.018  # anything broader counts as lighting
 FINEST_TEXTURE = 0.7  # pixels; a narrower blur would leave nothing to subtract

@@ -87,13 +87,15 @@ cdef void rotate_rows(Sweep* sweep, index p, index q, bint large) noexcept nogil
 cdef int rotate_one_by_one(Sweep* sweep, bint only_large, Worker* worker) except -1 nogil:
     cdef index n = sweep.rows.rows, p, q
     cdef mask chosen
+    cdef vec flags
     cdef int v
     for p in range(n):
         for q from p - p % PAD <= q < n by LANES:
             chosen = is_large(sweep, p, q) if only_large else is_oblique(sweep, p, q)
             if any_lane(chosen):
+                flags = count_of(chosen)
                 for v in range(LANES):
-                    if lane(count_of(chosen), v):
+                    if lane(flags, v):
                         rotate_rows(sweep, p, q + v, only_large)
         if n > BAND_ROWS * PAD:  # a smaller sweep is over at once
             poll_signals(worker)

@@ -13,6 +13,7 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 
 EPS = float(np.finfo(np.float64).eps)
+CANNOT_OVERFLOW = 2.0**480  # sums of squares of smaller numbers stay in range
 KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 
 
@@ -45,6 +46,12 @@ def _refuse_mixed_sizes(items: Any, name: str) -> None:
             raise ValueError(
                 f"{name} mixes sizes: item 0 has shape {shapes[0]} and item {i} has shape {shape}"
             ) from None
+
+
+def as_count(value: object, name: str, least: int, most: int) -> int:
+    if isinstance(value, int | np.integer) and value is not True and least <= int(value) <= most:
+        return int(value)
+    raise ValueError(f"{name} must be an integer from {least} to {most}, not {value!r}")
 
 
 def for_kernels(values: Array) -> Array:

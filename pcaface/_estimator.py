@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import inspect
+import os
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, TypeVar
 
 from pcaface._archive import Archive, State, StrPath, write_archive
 
 Model = TypeVar("Model", bound="Estimator")
+
+_swap_lock = threading.RLock()  # held only to compare and replace one reference
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_swap_lock.acquire,
+        after_in_parent=_swap_lock.release,
+        after_in_child=_swap_lock.release,
+    )
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -102,6 +113,15 @@ class Estimator(ABC):
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def _adopt(self, name: str, change: Callable[[Any], object]) -> None:
+        """Replace an attribute by `change` of it, starting again if another thread was first."""
+        while True:
+            changed = change(before := getattr(self, name))
+            with _swap_lock:
+                if getattr(self, name) is before:
+                    setattr(self, name, changed)
+                    return
 
     def _saved_parameters(self) -> dict[str, Any]:
         """The constructor's arguments as JSON can hold them. Override if one is an object."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from operator import index
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcaface import _backend
 from pcaface._arrays import (
+    CANNOT_OVERFLOW,
     Array,
     Floats,
+    as_count,
     as_numbers,
     for_kernels,
     require_no_overflow,
@@ -21,8 +22,6 @@ from pcaface.linalg import summarise
 SCREEN_VECTORS = 64  # a smaller gallery is measured directly
 SCREEN_QUERIES = 8  # preparing a screen costs about as much as this many direct searches
 SCREEN_WIDTH = 2**20  # past this, the float32 error bound rules nothing out
-TINY_REACH = 2.0**-400  # below this, squared differences could underflow into false ties
-SAFE_REACH = 2.0**480  # below this, they cannot overflow
 
 Neighbours = tuple[Floats, NDArray[np.int64]]
 
@@ -87,8 +86,7 @@ class Gallery:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The screen belongs to one instruction set, so it is made anew.
-        vectors = np.ldexp(self._vectors, -self._exponent) if self._exponent else self._vectors
-        return Gallery, (vectors,)
+        return Gallery, (self._vectors,)
 
     def nearest(self, queries: ArrayLike, k: int = 1) -> Neighbours:
         """The `k` nearest vectors to each query. Of equally near ones, the first comes first.
@@ -106,27 +104,17 @@ class Gallery:
         """
         queries = _as_vectors(queries, "queries")
         _require_same_width(queries, self._vectors, "queries", "the gallery")
-        if not 1 <= index(k) <= len(self):
-            raise ValueError(f"k must be from 1 to the {len(self)} vectors in the gallery, not {k}")
-        scaled = queries
-        if self._exponent:
-            with np.errstate(over="ignore"):
-                scaled = np.ldexp(queries, self._exponent, dtype=np.float64)
+        k = as_count(k, "k", 1, len(self))
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-        self._kernels.search(scaled, self._vectors, self._screen, distances, indices)
+        self._kernels.search(queries, self._vectors, self._screen, distances, indices)
         require_no_overflow(distances, "the squared distances", queries=queries)
-        return np.ldexp(distances, -2 * self._exponent) if self._exponent else distances, indices
+        return distances, indices
 
     def _prepare(self, vectors: Array, screened: bool) -> None:
         count, width = vectors.shape
         if not vectors.size:
             raise ValueError(f"the gallery is empty: vectors has shape {vectors.shape}")
         sums, reach = summarise(vectors, None, "vectors")
-        self._exponent = 0
-        if 0 < reach < TINY_REACH:
-            self._exponent = -int(np.frexp(reach * 2.0**400)[1])
-            vectors = np.ldexp(vectors, self._exponent)
-            sums, reach = summarise(vectors, None, "vectors")
         self._vectors, self._kernels, self._screen = vectors, _backend.kernels, None
         if screened and count >= SCREEN_VECTORS and width <= SCREEN_WIDTH:
             self._screen = self._kernels.Screen(vectors, sums[None] / count, 2 * reach)
@@ -150,4 +138,4 @@ def _require_same_width(a: Array, b: Array, a_name: str, b_name: str) -> None:
 
 
 def _cannot_overflow(a: Array, b: Array) -> bool:
-    return max(summarise(a, None, "a")[1], summarise(b, None, "b")[1]) < SAFE_REACH
+    return max(summarise(a, None, "a")[1], summarise(b, None, "b")[1]) < CANNOT_OVERFLOW

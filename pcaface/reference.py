@@ -192,15 +192,18 @@ class Screen:
         pass
 
 
+@np.errstate(all="ignore")
 def search(
     queries: Array, vectors: Array, screen: Screen | None, distances: Array, numbers: Array
 ) -> None:
     """For each query, its nearest vectors by squared distance; of equals, the lowest number."""
-    to_all = np.empty((1, len(vectors)))
     for i, query in enumerate(queries):
-        squared_distances(query[None], vectors, to_all)
-        numbers[i] = np.argsort(to_all[0], kind="stable")[: numbers.shape[1]]
-        distances[i] = to_all[0, numbers[i]]
+        differences = np.ascontiguousarray(vectors, np.float64) - query
+        to_all = np.square(differences).sum(axis=1)
+        magnified = np.square(differences * 2.0**600).sum(axis=1)  # orders those that underflow
+        order = np.lexsort([np.where(to_all < 2.0**-900, magnified, 0), to_all])
+        numbers[i] = order[: numbers.shape[1]]
+        distances[i] = to_all[numbers[i]]
 
 
 # Filters

@@ -36,6 +36,7 @@ def on_cluster(client):
 def test_pixels_give_the_same_bits(chunks):
     pca = PCA(5).fit(da.from_array(PIXELS, chunks))
     assert np.array_equal(pca.components_, PCA(5).fit(PIXELS).components_)
+    assert pca.partial_fit(PIXELS[:5]).n_samples_ == len(PIXELS) + 5
 
 
 @pytest.mark.parametrize("count", [20, 3000])

@@ -75,6 +75,8 @@ def test_neighbours_are_told_apart_when_their_squares_underflow(backend):
     points = np.random.default_rng(0).normal(size=(200, 5))
     gallery = pickle.loads(pickle.dumps(Gallery(points * 2.0**-600)))
     assert np.array_equal(gallery.nearest(points * 2.0**-600, 3)[1], nearest(points, points, 3)[1])
+    assert nearest([[2e-200]], [[1e-200], [2e-200], [1]], 3)[1].tolist() == [[1, 0, 2]]
+    assert nearest([[1, 0]], [[1e-300, 0], [0, 2e-300]])[0] == 1
 
 
 @pytest.mark.parametrize("queries", [1, 250])
@@ -128,8 +130,9 @@ def test_bad_vectors_name_the_cause(backend, function, count, bad, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ((np.eye(2), np.eye(2), 3), "from 1 to the 2"),
-        ((np.eye(2), np.eye(2), 0), "from 1 to the 2"),
+        ((np.eye(2), np.eye(2), 3), "k must be an integer from 1 to 2"),
+        ((np.eye(2), np.eye(2), 0), "k must be an integer from 1 to 2"),
+        ((np.eye(2), np.eye(2), 1.0), "k must be an integer"),
         ((np.eye(2), np.empty((0, 2))), "empty"),
         ((np.ones(2), np.eye(2)), "one vector in each row"),
     ],

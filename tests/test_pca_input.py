@@ -90,6 +90,14 @@ def test_too_many_components_names_the_largest():
         PCA(3).fit(IMAGES).inverse_transform(np.ones((1, 4)))
 
 
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (1.7e308, "overflow")])
+@pytest.mark.parametrize("whiten", [False, True])
+def test_bad_coefficients_name_the_cause(backend, value, cause, whiten):
+    pca = PCA(whiten=whiten).fit([[9, 9], [-9, -9], [3, -3], [-3, 3]])
+    with pytest.raises(ValueError, match=cause):
+        pca.inverse_transform([[value, value]])
+
+
 def test_an_unfitted_model_says_so():
     with pytest.raises(NotFittedError):
         PCA().transform(IMAGES)

@@ -67,6 +67,18 @@ def test_singular_values_spanning_1e6(backend, shape):
     assert orthonormality_error(pca.components_) < 1e-12
 
 
+def test_overlaps_that_the_last_components_do_not_share(backend):
+    rng, x = np.random.default_rng(0), np.zeros((60, 400))
+    x[:30, :200] = rng.normal(size=(30, 30)) * np.logspace(0, -3, 30) @ rng.normal(size=(30, 200))
+    x[30:, 200:] = 1e-5 * rng.normal(size=(30, 200))
+    assert orthonormality_error(PCA(center=False).fit(x).components_) < 1e-12
+
+
+def test_well_conditioned_samples_whose_rounding_errors_all_agree(compiled_backend):
+    x = np.eye(1000, 1100) * np.random.default_rng(0).integers(1, 4, 1100)
+    assert orthonormality_error(PCA().fit(x).components_) < 1e-12
+
+
 @pytest.mark.parametrize("span", [1e6, 1e12])
 def test_hundreds_of_components_down_to_the_noise(compiled_backend, span):
     pca = PCA().fit(with_singular_values((450, 900), np.geomspace(1, 1 / span, 449)))

@@ -67,6 +67,14 @@ def test_one_model_serves_many_threads(compiled_backend):
         assert indices[:, 0].tolist() == list(range(i, 420))
 
 
+def test_batches_from_many_threads_all_count():
+    pca, batches = PCA(3), [PIXELS[:, :200]] * 40
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(pca.partial_fit, batches))
+    assert np.array_equal(pca.components_, PCA(3).fit(np.concatenate(batches)).components_)
+    assert pca.n_samples_ == 40 * len(PIXELS)
+
+
 @posix_only
 def test_a_forked_child_works_and_the_interpreter_exits_cleanly():
     result = run("""

@@ -87,6 +87,14 @@ def test_a_stream_resumes_after_saving(tmp_path, seen, divisor):
         assert np.array_equal(copy.partial_fit(x[seen:]).components_, expected)
 
 
+def test_later_parameters_wait_for_the_next_batch(tmp_path):
+    x = np.random.default_rng(0).random((9, 6))
+    pca = PCA(2).partial_fit(x).set_params(n_components=4)
+    pca.save(tmp_path / "unsolved.npz")
+    assert pca.n_components_ == pcaface.load(tmp_path / "unsolved.npz").n_components_ == 2
+    assert pca.partial_fit(x).n_components_ == 4
+
+
 def test_a_reused_buffer_or_a_bad_batch_spoils_nothing():
     x = np.random.default_rng(0).random((8, 20))
     pca, buffer = PCA(), np.empty((1, 20))

@@ -171,7 +171,7 @@ cdef bint orthogonalise_rows(Sweep* sweep, Worker* worker) except -1 nogil:
     """Sweep until `sweep.rows` is orthogonal, and return whether that happened."""
     cdef index n = sweep.rows.rows, number, cluster
     cdef double oblique, large
-    # A computed cosine is within about 2 eps. Long rows are allowed more, as LAPACK's dgesvj does.
+    # A computed cosine is within about 2 eps. As in LAPACK's dgesvj, more rows are allowed more.
     sweep.tolerance = min(1 + sqrt(sweep.rows.rows), 8) * DBL_EPSILON
     # Small rotations change a cosine by at most n small^2 = eps: no sweep has to check them.
     sweep.small = sqrt(DBL_EPSILON / n)

@@ -13,6 +13,7 @@ cdef enum:
     STAGE_TERMS = STAGE + 1  # the coordinates, then (1 - slack) / 2 times their squared norm
     SCREEN_PANEL = TILE_VECTORS * FLOAT_LANES
 
+cdef double TINY = 2.0 ** -900        # a smaller squared distance may have lost terms to underflow
 cdef double UNDERFLOW_MARGIN = 1e-30  # exceeds all that float32 can lose to underflow
 cdef double FARTHEST_STAGE = 1e25     # a query with a larger squared norm could overflow
 
@@ -89,6 +90,7 @@ cdef class Screen:
 
 cdef inline float allowance(const Encoding* code, double best) noexcept nogil:
     """Half the squared distance `best` in the screen's units, rounded safely upwards."""
+    best = max(best, TINY)
     return <float>(best * code.scale * code.scale * (1 + code.slack) / 2 + UNDERFLOW_MARGIN)
 
 

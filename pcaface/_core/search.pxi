@@ -6,9 +6,11 @@ cdef enum:
     RUN = 2048                    # coordinates converted at once
 
 cdef double TASK_WORK = 1e9  # at most, even if nothing is ruled out: Ctrl-C waits for a task
+cdef double MAGNIFICATION = 2.0 ** 600  # no difference this much larger underflows when squared
 
 cdef struct Neighbour:
     double distance
+    double magnified  # the distance times MAGNIFICATION^2 if it is TINY, to break false ties
     index number
 
 cdef struct Search:
@@ -21,7 +23,11 @@ cdef struct Search:
 
 
 cdef inline bint is_nearer(Neighbour a, Neighbour b) noexcept nogil:
-    return a.distance < b.distance or (a.distance == b.distance and a.number < b.number)
+    if a.distance != b.distance:
+        return a.distance < b.distance
+    if a.magnified != b.magnified:
+        return a.magnified < b.magnified
+    return a.number < b.number
 
 
 cdef void replace_farthest(Neighbour* heap, index size, Neighbour new) noexcept nogil:
@@ -36,10 +42,22 @@ cdef void replace_farthest(Neighbour* heap, index size, Neighbour new) noexcept 
     heap[slot] = new
 
 
+cdef double magnified_distance(const Search* job, index query, index number) noexcept nogil:
+    cdef double total = 0, difference
+    cdef index j
+    for j in range(job.vectors.cols):
+        difference = (
+            read_entry(&job.queries, job.queries.kind, query, j)
+            - read_entry(&job.vectors, job.vectors.kind, number, j)
+        ) * MAGNIFICATION
+        total += difference * difference
+    return total
+
+
 cdef void measure(
     const Search* job, index query, index number, Neighbour* heap, double* scratch
 ) noexcept nogil:
-    cdef Neighbour found = Neighbour(0, number)
+    cdef Neighbour found = Neighbour(0, 0, number)
     cdef index first, count
     for first from 0 <= first < job.vectors.cols by RUN:
         count = min(RUN, job.vectors.cols - first)
@@ -48,6 +66,10 @@ cdef void measure(
             run_of(&job.vectors, number, first, count, scratch + RUN),
             count, True,
         )
+    # Nothing later can beat k exact matches, so their many copies need no second look.
+    if found.distance < TINY and (heap[0].distance or heap[0].magnified):
+        found.magnified = magnified_distance(job, query, number)
+        found.distance = found.magnified / MAGNIFICATION / MAGNIFICATION
     if is_nearer(found, heap[0]):
         replace_farthest(heap, job.k, found)
 
@@ -160,10 +182,10 @@ def search(queries, vectors, Screen screen, distances, numbers):
         groups = round_up(groups, team)
     job.group_size = min(m, round_up(ceil_div(m, groups), TILE_ROWS))
     job.parts = min(ceil_div(team, groups), ceil_div(job.vectors.rows, SCREEN_PANEL + 16 * job.k))
-    job.heaps = <Neighbour*>caller.allocate(2 * job.parts * m * job.k)
+    job.heaps = <Neighbour*>caller.allocate(3 * job.parts * m * job.k)
     with nogil:
         for i in range(job.parts * m * job.k):
-            job.heaps[i] = Neighbour(INFINITY, job.vectors.rows)
+            job.heaps[i] = Neighbour(INFINITY, 0, job.vectors.rows)
         search_panels(&job, &caller.worker)
         parallel_for(sort_neighbours, &job, m, 256.0 * m * job.k, &caller.worker)
         for i in range(m * job.k):

@@ -19,6 +19,11 @@ from pcaface.recognition.labels import Label
 
 def identify(options: Namespace) -> Report:
     model = files.load_recognizer(options.model)
+    if model.threshold_ is None:
+        raise ValueError(
+            f"{options.model} has no threshold that keeps strangers out: enrol more people or "
+            "several images of each, or train again with --strangers or --threshold"
+        )
     paths, images = files.read_images(options.images, model.image_shape_)
     with progress("Identifying"):
         matches = model.identify(images, top=options.top)

@@ -9,12 +9,16 @@ from numpy.typing import ArrayLike
 
 from pcaface import _backend
 from pcaface._arrays import EPS, Array, Floats, as_numbers, require_finite
-from pcaface._memory import require_memory
+from pcaface._memory import ALWAYS_FITS, require_memory
 
 EIGH_MATRICES = 7  # the input, the result and the kernel's workspace, each n x n
 
 
-class ConvergenceError(np.linalg.LinAlgError):
+class MatrixError(np.linalg.LinAlgError, ValueError):
+    """NumPy's error for a bad matrix, which its older releases do not count as a ValueError."""
+
+
+class ConvergenceError(MatrixError):
     """An iteration did not converge. No input is known to cause this."""
 
     def __init__(self, message: str = "Jacobi's method did not converge") -> None:
@@ -40,7 +44,8 @@ def eigh(a: ArrayLike) -> EighResult:
     Returns
     -------
     eigenvalues : float64 array of shape (..., n)
-        Ascending. Those of a graded positive definite matrix are accurate however small they are.
+        Ascending. Those of a graded positive definite matrix are accurate relative to themselves,
+        if none is below 1e-140 of the largest. Others are accurate relative to the largest.
     eigenvectors : float64 array of shape (..., n, n)
         Orthonormal columns, each with its entry of largest magnitude positive.
 
@@ -57,8 +62,8 @@ def eigh(a: ArrayLike) -> EighResult:
     given = as_numbers(a, "the matrix")
     shape = given.shape
     if len(shape) < 2 or shape[-1] != shape[-2]:
-        raise np.linalg.LinAlgError(f"expected square matrices, not an array of shape {shape}")
-    if shape[-1] > 1000:
+        raise MatrixError(f"expected square matrices, not an array of shape {shape}")
+    if 8 * EIGH_MATRICES * given.size > ALWAYS_FITS:  # a tiny matrix has no time for the call
         require_memory(EIGH_MATRICES * shape[-1] ** 2, f"a matrix of order {shape[-1]}")
     values, vectors = np.empty(shape[:-1]), np.empty(shape)
     if given.size:
@@ -81,9 +86,9 @@ def _require_symmetric(given: Array, asymmetry: float) -> None:
     try:
         require_finite(given, "the matrix")
     except ValueError as error:
-        raise np.linalg.LinAlgError(*error.args) from None
+        raise MatrixError(*error.args) from None
     if given.dtype.kind != "f" or not asymmetry <= np.finfo(given.dtype).eps ** 0.5:
-        raise np.linalg.LinAlgError(
+        raise MatrixError(
             f"the matrix is not symmetric: a[i, j] and a[j, i] differ by up to {asymmetry:.2g} "
             "of its largest entry"
         )

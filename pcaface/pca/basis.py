@@ -13,6 +13,8 @@ from pcaface._arrays import EPS, Floats
 from pcaface._memory import require_memory
 from pcaface.linalg.leading import Wanted, doubles_needed, leading_eigenpairs
 
+ADVICE = "use a smaller image size, or a wavelet level, each of which quarters the pixels"
+
 
 class Basis(NamedTuple):
     """A K-L basis, and the variance along it."""
@@ -96,11 +98,7 @@ def plan(count: int, width: int, wanted: Wanted | None) -> Wanted:
 
 
 def require_room(order: int, doubles: int) -> None:
-    require_memory(
-        doubles,
-        f"a fit through a {order:,} x {order:,} matrix",
-        "use a smaller image size, or a wavelet level, each of which quarters the pixels",
-    )
+    require_memory(doubles, f"a fit through a {order:,} x {order:,} matrix", ADVICE)
 
 
 def find_spectrum(
@@ -114,7 +112,10 @@ def find_spectrum(
         )
     # Centred samples sum to zero, which costs them one dimension.
     max_rank = min(count - 1 if center else count, width)
-    values, vectors = leading_eigenpairs(matrix, wanted, max_rank)
+    try:
+        values, vectors = leading_eigenpairs(matrix, wanted, max_rank)
+    except MemoryError as error:  # a flat spectrum takes more than `plan` can foresee
+        raise MemoryError(f"{error}: {ADVICE}") from None
     # The eigensolver errs by up to an eps for each row. Summing the matrix, in runs of 256 terms,
     # errs by half an eps for each term of a run and each run: flat images come close to that.
     noise = (len(matrix) + (256 + max(count, width) / 256) / 2) * EPS * values[0]

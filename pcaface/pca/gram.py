@@ -6,6 +6,7 @@ X' X with the same eigenvalue. So an n x n problem stands in for a d x d one.
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from pcaface import _backend
 from pcaface._arrays import EPS, Array, Floats
 from pcaface.linalg import ConvergenceError, product, summarise
 from pcaface.linalg.leading import Wanted
-from pcaface.pca.basis import Basis, find_spectrum
+from pcaface.pca.basis import Basis, find_spectrum, require_room
 from pcaface.pca.samples import (
     BLOCK_ENTRIES,
+    SCRATCH_ENTRIES,
     Progress,
     as_pixels,
     exponent_for,
@@ -25,8 +27,8 @@ from pcaface.pca.samples import (
     spans,
 )
 
-ORTHOGONAL = 1e-13  # a tenth of the promised 1e-12
-PROBES = 8  # components whose overlaps stand for those of all earlier ones
+ORTHOGONAL = 4e-13  # leaves the probes a margin below the promised 1e-12
+PROBES = 6  # few enough for one strip of a product
 BAND = 192  # components corrected at once
 MAX_CORRECTIONS = 10  # each squares the overlaps
 
@@ -48,11 +50,12 @@ def fit_by_gram(
     gram = gram_matrix(rows, center, progress)
     spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center)
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
+    require_room(count, len(weights) * width + gram.matrix.size)  # a fraction's k is new here
     components = np.empty((len(weights), width))
-    for span in spans(width, 8 * count):
+    for span in spans(width, count, entries=SCRATCH_ENTRIES):
         block, origin = in_range(rows[:, span], gram.mean[span], gram.exponent)
         product(weights, block, b_origin=origin, out=components[:, span])
-    _restore_orthogonality(components, spectrum.values, min(count * EPS, ORTHOGONAL))
+    _restore_orthogonality(components, min(4 * count * EPS, ORTHOGONAL))
     _backend.kernels.orient(components)
     return spectrum.basis(count, gram.mean, components)
 
@@ -109,33 +112,32 @@ def _subtract_offsets(matrix: Floats, offsets: Floats) -> None:
     product(pair.T, pair[::-1], out=matrix, sign=-1)
 
 
-def _restore_orthogonality(components: Floats, values: Floats, limit: float) -> None:
-    """Undo the overlaps of up to eps values[0] / values[i] that the Gram trick leaves."""
-    count = len(values)
-    safe = int(np.count_nonzero(EPS * values[0] < limit * values))
-    # That bound is pessimistic, but overlaps do grow down the spectrum: probe back from its end.
-    first, stride = count, PROBES
-    while first > safe:
-        if np.abs(_overlaps(components[:first], min(PROBES, first))).max() < limit:
-            break
-        first, stride = max(safe, first - stride), 3 * stride
-    for start in range(first, count, BAND):
-        _orthogonalise_last(components[: start + BAND], min(BAND, count - start))
+def _restore_orthogonality(components: Floats, limit: float) -> None:
+    """Undo the overlaps, of about eps times the ratio of variances, that the Gram trick leaves."""
+    # U U' z = z for random signs z, except in rows with an overlap (Freivalds, 1979).
+    signs = _random_signs(len(components))
+    errors = product(components, product(signs, components).T) - signs.T
+    suspects = np.flatnonzero(np.abs(errors).max(axis=1) > limit)
+    for start in range(0, len(suspects), BAND):
+        _orthogonalise(components, suspects[start : start + BAND], limit)
 
 
-def _orthogonalise_last(components: Floats, count: int) -> None:
+@lru_cache(maxsize=16)
+def _random_signs(count: int) -> Floats:
+    return np.sign(np.random.default_rng(0).random((PROBES, count)) - 0.5)
+
+
+def _orthogonalise(components: Floats, which: Array, limit: float) -> None:
     """Gram-Schmidt to first order, which moves only the later, less accurate component."""
+    leading, own = components[: which[-1] + 1], (np.arange(len(which)), which)
     for _ in range(MAX_CORRECTIONS):
-        overlaps = _overlaps(components, count)
-        components[-count:] -= product(overlaps, components)
+        rows = components[which]
+        overlaps = product(leading, rows.T).T
+        overlaps[own] = (overlaps[own] - 1) / 2
+        overlaps[np.arange(len(leading)) > which[:, None]] = 0
+        if 2 * np.abs(overlaps).max() <= limit:
+            return
+        components[which] = product(overlaps, leading, out=rows, sign=-1)
         if np.linalg.norm(overlaps, axis=1).max() ** 2 < EPS:
             return
     raise ConvergenceError("the components could not be made orthogonal")
-
-
-def _overlaps(components: Floats, count: int) -> Floats:
-    """How much of each earlier component, and of itself, to take off each of the last `count`."""
-    overlaps = product(components, components[-count:].T).T
-    own = overlaps[:, -count:]
-    own[:] = np.tril(own, -1) + np.diag(own.diagonal() - 1) / 2
-    return overlaps

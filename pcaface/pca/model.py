@@ -6,24 +6,31 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from operator import index
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, as_numbers, require_finite
+from pcaface._arrays import Array, Floats, as_count, as_numbers
 from pcaface._estimator import Estimator
 from pcaface.linalg.leading import Wanted
 from pcaface.pca import dask_arrays
 from pcaface.pca.basis import Basis, as_wanted, plan
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.projection import project, rebuild, squared_errors
-from pcaface.pca.samples import Progress, as_rows, is_dask, reading_share
+from pcaface.pca.samples import Progress, as_rows, is_dask, reading_share, require_same_shape
 from pcaface.pca.scatter import Scatter
 from pcaface.pca.stream import Stream
 
 RESUMABLE_WIDTH = 256  # `fit` keeps a scatter matrix this small (0.5 MB), for `partial_fit`
+
+
+class Settings(NamedTuple):
+    """The checked parameters that decide which basis is found."""
+
+    wanted: Wanted | None
+    center: bool
 
 
 @dataclass
@@ -31,6 +38,7 @@ class Learnt:
     """All that a PCA has learnt: a basis, or a stream to solve when one is asked for, or both."""
 
     sample_shape: tuple[int, ...]
+    settings: Settings  # as they were when the last samples came
     stream: Stream | None
     basis: Basis | None
 
@@ -76,25 +84,24 @@ class PCA(Estimator):
 
         ``progress(done, total)`` is called as the work advances, last with ``done == total``.
         """
-        wanted, center = self._settings()
+        settings = self._settings()
         rows, shape = as_rows(X)
         count, width = rows.shape
-        planned = plan(count, width, wanted)
+        wanted = plan(count, width, settings.wanted)
         reading = reading_share(progress) if progress else None
-        if is_dask(rows):
-            stream = dask_arrays.stream_of(rows)
-            basis = stream.solve(wanted, center)
+        resumable = width < count and width <= RESUMABLE_WIDTH
+        stream = None
+        if is_dask(rows) or resumable:
+            stream = _stream_of(rows) if is_dask(rows) else Stream(width, Scatter.of(rows, reading))
+            basis = stream.solve(*settings)
         elif count <= width:
-            stream, basis = None, fit_by_gram(rows, planned, center, reading)
-        elif width > RESUMABLE_WIDTH:
-            stream, basis = None, Scatter.of(rows, reading).into_basis(planned, center)
+            basis = fit_by_gram(rows, wanted, settings.center, reading)
         else:
-            stream = Stream(width, Scatter.of(rows, reading))
-            basis = stream.solve(wanted, center)
+            basis = Scatter.of(rows, reading).into_basis(wanted, settings.center)
         if progress:
             progress(100, 100)
-        resumable = width < count and width <= RESUMABLE_WIDTH and stream and not stream.held
-        self._learnt = Learnt(shape, stream if resumable else None, basis)
+        learnt = Learnt(shape, settings, stream.summed() if stream and resumable else None, basis)
+        self._adopt("_learnt", lambda _: learnt)
         return self
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> PCA:
@@ -103,20 +110,24 @@ class PCA(Estimator):
         The basis is found when it is next asked for, and is that of one `fit` on all the samples.
         For 8-bit pixels it is the same to the bit for any batching and order.
         """
-        self._settings()
-        earlier = self._learnt
-        rows, shape = (self._rows(X), earlier.sample_shape) if earlier else as_rows(X)
-        if earlier and not earlier.stream:
-            raise ValueError(
-                "partial_fit cannot add to this model, since fit kept only its components: "
-                "give every batch to partial_fit, starting with a new PCA"
-            )
+        settings = self._settings()
+        rows, shape = as_rows(X, self._learnt.sample_shape if self._learnt else None)
         if not len(rows):
             raise ValueError("X has no samples")
-        stream = dask_arrays.stream_of(rows) if is_dask(rows) else Stream.of(rows)
-        if earlier and earlier.stream:
-            stream = earlier.stream + stream
-        self._learnt = Learnt(shape, stream, None)
+        batch = _stream_of(rows)
+
+        def extended(earlier: Learnt | None) -> Learnt:
+            if earlier is None:
+                return Learnt(shape, settings, batch, None)
+            require_same_shape(shape, earlier.sample_shape)
+            if earlier.stream is None:
+                raise ValueError(
+                    "partial_fit cannot add to this model, since fit kept only its components: "
+                    "give every batch to partial_fit, starting with a new PCA"
+                )
+            return Learnt(earlier.sample_shape, settings, earlier.stream + batch, None)
+
+        self._adopt("_learnt", extended)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -142,11 +153,9 @@ class PCA(Estimator):
                 f"X has shape {coefficients.shape}, but must be rows of at most "
                 f"{self.n_components_} coefficients"
             )
-        require_finite(coefficients, "X")
         k = coefficients.shape[1]
-        if self.whiten:
-            coefficients = coefficients * basis.deviations[:k]
-        return rebuild(coefficients, basis.mean, basis.components[:k])
+        deviations = basis.deviations[:k] if self.whiten else None
+        return rebuild(coefficients, basis.mean, basis.components[:k], deviations)
 
     def reconstruction_error(self, X: ArrayLike, n_components: int | None = None) -> Floats:
         """Each sample's squared distance from its reconstruction, summed over the pixels.
@@ -155,10 +164,8 @@ class PCA(Estimator):
         ``(n - 1) / n`` times the sum of the variances left out.
         """
         basis = self._basis
-        if n_components is not None and not 0 <= index(n_components) <= self.n_components_:
-            raise ValueError(
-                f"n_components must be from 0 to {self.n_components_}, not {n_components}"
-            )
+        if n_components is not None:
+            n_components = as_count(n_components, "n_components", 0, self.n_components_)
         step = partial(squared_errors, mean=basis.mean, components=basis.components[:n_components])
         return self._apply(step, X, None)
 
@@ -220,32 +227,18 @@ class PCA(Estimator):
         learnt = self._fitted
         if learnt.basis is None:
             assert learnt.stream
-            learnt.basis = learnt.stream.solve(*self._settings())
+            learnt.basis = learnt.stream.solve(*learnt.settings)
         return learnt.basis
 
-    def _settings(self) -> tuple[Wanted | None, bool]:
+    def _settings(self) -> Settings:
         for name, value in ("whiten", self.whiten), ("center", self.center):
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}")
-        return as_wanted(self.n_components), bool(self.center)
-
-    def _rows(self, X: ArrayLike) -> Array:
-        """Rows that match those of the fit."""
-        fitted_shape = self.sample_shape_
-        rows, shape = as_rows(X, fitted_shape)
-        if len(shape) == len(fitted_shape) == 2 and shape != fitted_shape:
-            raise ValueError(
-                f"X has images of (height, width) {shape}, but PCA was fitted on {fitted_shape}"
-            )
-        if rows.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {rows.shape[1]} features, but PCA is expecting {self.n_features_in_} "
-                "features as input"
-            )
-        return rows
+        return Settings(as_wanted(self.n_components), bool(self.center))
 
     def _apply(self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None) -> Floats:
-        rows = self._rows(X)
+        rows, shape = as_rows(X, self.sample_shape_)
+        require_same_shape(shape, self.sample_shape_)
         return dask_arrays.map_rows(step, rows, width) if is_dask(rows) else step(rows)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -255,12 +248,13 @@ class PCA(Estimator):
         learnt = self._fitted
         return {
             "sample_shape": learnt.sample_shape,
+            "settings": None if learnt.basis else learnt.settings._asdict(),
             "basis": learnt.basis._asdict() if learnt.basis else None,
             "stream": learnt.stream.state() if learnt.stream else None,
         }
 
     def _restore(self, archive: Archive) -> None:
-        self._settings()
+        settings = self._settings()
         shape = archive.shape("sample_shape")
         archive.check(len(shape) in (1, 2), "samples are neither rows nor images")
         width = math.prod(shape)
@@ -268,4 +262,11 @@ class PCA(Estimator):
         basis = None
         if "basis" in archive or not stream:
             basis = Basis.restore(archive.section("basis"), width)
-        self._learnt = Learnt(shape, stream, basis)
+        else:
+            wanted = as_wanted(archive.entries.get(f"{archive.prefix}settings/wanted"))
+            settings = Settings(wanted, archive.section("settings").scalar("center", bool))
+        self._learnt = Learnt(shape, settings, stream, basis)
+
+
+def _stream_of(rows: Array) -> Stream:
+    return dask_arrays.stream_of(rows) if is_dask(rows) else Stream.of(rows)

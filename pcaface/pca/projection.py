@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, require_no_overflow
+from pcaface._arrays import CANNOT_OVERFLOW, Array, Floats, require_no_overflow
 from pcaface.linalg import product
-from pcaface.pca.samples import spans
+from pcaface.pca.samples import SCRATCH_ENTRIES, spans
 
 
 def project(rows: Array, mean: Floats, components: Floats, deviations: Floats | None) -> Floats:
@@ -21,16 +21,23 @@ def project(rows: Array, mean: Floats, components: Floats, deviations: Floats | 
     return coefficients
 
 
-def rebuild(coefficients: Array, mean: Floats, components: Floats) -> Floats:
-    """x = mean + U' c."""
-    means = np.broadcast_to(mean, (len(coefficients), len(mean)))
-    return product(coefficients, components, start=means, sign=1)
+def rebuild(
+    coefficients: Array, mean: Floats, components: Floats, deviations: Floats | None = None
+) -> Floats:
+    """x = mean + U' c, after multiplying c by the deviations if those are given."""
+    with np.errstate(over="ignore"):
+        weights = coefficients if deviations is None else coefficients * deviations
+    means = np.broadcast_to(mean, (len(weights), len(mean)))
+    rows = product(weights, components, start=means, sign=1)
+    if not float(np.abs(weights).max(initial=0)) < CANNOT_OVERFLOW:  # or spare the pass
+        require_no_overflow(rows, "the reconstruction", X=coefficients)
+    return rows
 
 
 def squared_errors(rows: Array, mean: Floats, components: Floats) -> Floats:
     """|x - rebuilt x|^2, from the residual: |x - mean|^2 - |c|^2 cancels when the fit is good."""
     errors = np.empty(len(rows))
-    for span in spans(len(rows), 4 * len(mean)):
+    for span in spans(len(rows), len(mean), entries=SCRATCH_ENTRIES):
         coefficients = project(rows[span], mean, components, None)
         residuals = product(
             coefficients, components, start=rows[span], start_origin=mean[None], sign=-1

@@ -15,7 +15,8 @@ from pcaface.linalg import summarise
 
 Progress = Callable[[int, int], object]  # called with (done, total)
 
-BLOCK_ENTRIES = 2**24  # 128 MB if a block has to be converted to float64
+BLOCK_ENTRIES = 2**24  # large, since adding a block passes over a whole Gram or scatter matrix
+SCRATCH_ENTRIES = 2**21  # for work without that cost: 16 MB if it needs a float64 temporary
 SAFE_EXPONENT = 100  # within 2^-100 to 2^100, sums of fourth powers stay in range
 
 
@@ -51,9 +52,22 @@ def as_rows(
     return values.reshape(len(values), width), values.shape[1:]
 
 
-def spans(length: int, breadth: int, progress: Progress | None = None) -> Iterator[slice]:
+def require_same_shape(shape: tuple[int, ...], fitted: tuple[int, ...]) -> None:
+    """Rows stand for images of any shape with that many pixels, but images must match."""
+    if len(shape) == len(fitted) == 2 and shape != fitted:
+        raise ValueError(f"X has images of (height, width) {shape}, but PCA was fitted on {fitted}")
+    if math.prod(shape) != math.prod(fitted):
+        raise ValueError(
+            f"X has {math.prod(shape)} features, but PCA is expecting {math.prod(fitted)} "
+            "features as input"
+        )
+
+
+def spans(
+    length: int, breadth: int, progress: Progress | None = None, entries: int | None = None
+) -> Iterator[slice]:
     """Cut `length` lines of `breadth` entries into blocks, reporting each once it is done."""
-    step = max(1, BLOCK_ENTRIES // breadth)
+    step = max(1, (entries or BLOCK_ENTRIES) // breadth)
     for start in range(0, length, step):
         yield slice(start, start + step)
         if progress:
@@ -77,7 +91,7 @@ def as_pixels(block: Array) -> Array | None:
     if block.dtype == np.uint8:
         return block
     pixels = np.empty(block.shape, np.uint8)
-    for span in spans(len(block), 16 * block.shape[1]):
+    for span in spans(len(block), block.shape[1], entries=SCRATCH_ENTRIES):
         if not _backend.kernels.to_pixels(for_kernels(block[span]), pixels[span]):
             return None
     return pixels

@@ -59,8 +59,12 @@ class Stream:
             self.width, scatter, self.held + other.held, self.held_count + other.held_count
         )
         if both.held_count > max(self.width, MIN_HELD_ROWS):
-            return Stream(self.width, both._total_scatter())
+            return both.summed()
         return both
+
+    def summed(self) -> Stream:
+        """The same samples, with no rows held back."""
+        return Stream(self.width, self._total_scatter()) if self.held else self
 
     def __sizeof__(self) -> int:
         """Dask plans its transfers by this."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from abc import abstractmethod
 from collections.abc import Callable
 from numbers import Integral, Real
@@ -28,14 +26,6 @@ from pcaface.recognition.thresholds import Calibration, NotCalibratedError
 
 Self = TypeVar("Self", bound="Recognizer[Any]")
 Learnt = TypeVar("Learnt", bound=Space)
-
-_swap_lock = threading.RLock()  # held only to compare and replace one reference
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_swap_lock.acquire,
-        after_in_parent=_swap_lock.release,
-        after_in_child=_swap_lock.release,
-    )
 
 
 class Recognizer(Estimator, Generic[Learnt]):
@@ -84,8 +74,7 @@ class Recognizer(Estimator, Generic[Learnt]):
         knowledge = Knowledge(
             shape, pixel_range, front_end, face_test, roster, strangers, same_person
         )
-        with _swap_lock:
-            self._knowledge = knowledge
+        self._adopt("_knowledge", lambda _: knowledge)
         return self
 
     def enroll(self: Self, images: ArrayLike, labels: Labels) -> Self:
@@ -238,13 +227,9 @@ class Recognizer(Estimator, Generic[Learnt]):
                 raise ValueError(f"{name} must be a distance of 0 or more, or None, not {limit!r}")
 
     def _update(self: Self, change: Callable[[Knowledge], Knowledge]) -> Self:
-        """Adopt the changed knowledge, or start again if another thread was first."""
-        while True:
-            changed = change(before := self._known)
-            with _swap_lock:
-                if self._knowledge is before:
-                    self._knowledge = changed
-                    return self
+        self._require_fitted()
+        self._adopt("_knowledge", change)
+        return self
 
     @property
     def _known(self) -> Knowledge:

@@ -16,7 +16,7 @@ from statistics import median
 from typing import Any
 
 OURS = "pcaface"
-SECONDS = 0.6  # spent repeating a call, or MIN_REPEATS calls if that is longer
+SECONDS = 0.4  # spent repeating a call, or MIN_REPEATS calls if that is longer
 MIN_REPEATS = 3
 TOO_SLOW_TO_REPEAT = 10  # seconds
 SETTLE_SECONDS = 0.15  # OpenBLAS's threads spin for a while after preparing the data

@@ -10,6 +10,7 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from bench import harness
 from bench.harness import OURS, Case, duration, print_header, print_row
@@ -18,17 +19,24 @@ from bench.suites import SUITES, SWEEPS
 
 def race(suite: str, number: int, case: Case) -> tuple[float | None, bool]:
     """Print one row. Return its ratio, and whether our result was right."""
-    results = {}
-    for name in case.contenders:
+
+    def measure(name: str) -> dict[str, Any]:
         arguments = suite, "--child", str(number), name
-        result = harness.measure_apart("bench.speed", *arguments, **case.environment)
-        if "missing" not in result:
-            results[name] = result
-        elif name == OURS:
-            print(f"left out {case.name}: {result['missing']}", file=sys.stderr)
-            return None, True
-    ours = results.pop(OURS)
-    ranked = sorted(results, key=lambda name: results[name]["seconds"])
+        return harness.measure_apart("bench.speed", *arguments, **case.environment)
+
+    def seconds(result: dict[str, Any]) -> float:
+        return result["seconds"]
+
+    if "missing" in (ours := measure(OURS)):
+        print(f"left out {case.name}: {ours['missing']}", file=sys.stderr)
+        return None, True
+    results = {name: measure(name) for name in case.contenders if name != OURS}
+    results = {name: result for name, result in results.items() if "missing" not in result}
+    ranked = sorted(results, key=lambda name: seconds(results[name]))
+    # A shared machine drifts, so the two that make the ratio go again, one after the other.
+    for fastest in ranked[:1]:
+        results[fastest] = min(results[fastest], measure(fastest), key=seconds)
+        ours = min(ours, measure(OURS), key=seconds)
     ratio = results[ranked[0]]["seconds"] / ours["seconds"] if ranked else None
     right = ours["error"] <= case.limit
     print_row(

@@ -25,6 +25,9 @@ cdef inline void pack_words(
     cdef uint32_t word
     cdef int i, k
     for i in range(rows):
+        if count == 4 and col_step == 1:  # already a word, on these little-endian processors
+            memcpy(out + i, pixels + i * row_step, 4)
+            continue
         word = 0
         for k in range(count):
             word |= <uint32_t>pixels[i * row_step + k * col_step] << (k * (32 // WORD_PIXELS))

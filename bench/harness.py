@@ -16,9 +16,9 @@ from statistics import median
 from typing import Any
 
 OURS = "pcaface"
-SECONDS = 0.4  # spent repeating a call, or MIN_REPEATS calls if that is longer
-MIN_REPEATS = 3
-TOO_SLOW_TO_REPEAT = 10  # seconds
+SECONDS = 0.4  # spent repeating a call after the first
+MIN_REPEATS = 3  # of a call that is shorter than that
+TOO_SLOW_TO_REPEAT = 5  # seconds
 SETTLE_SECONDS = 0.15  # OpenBLAS's threads spin for a while after preparing the data
 
 Contender = Callable[..., Callable[[], Any]]  # takes the data, and returns the call to time
@@ -52,17 +52,17 @@ def with_peak_memory(call: Callable[[], Any]) -> tuple[Any, float]:
     return call(), status_megabytes("VmHWM") - before
 
 
-def median_seconds(call: Callable[[], Any]) -> float:
+def median_seconds(call: Callable[[], Any], repeats: int) -> float:
     times: list[float] = []
     end = time.perf_counter() + SECONDS
-    while len(times) < MIN_REPEATS or time.perf_counter() < end:
+    while len(times) < repeats or time.perf_counter() < end:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return median(times)
 
 
-def measure_here(case: Case, contender: str) -> dict[str, Any]:
+def measure_here(case: Case, contender: str, check: bool) -> dict[str, Any]:
     try:
         data = case.data()
         call = case.contenders[contender](*data)
@@ -72,8 +72,8 @@ def measure_here(case: Case, contender: str) -> dict[str, Any]:
     start = time.perf_counter()
     result, megabytes = with_peak_memory(call)
     if (seconds := time.perf_counter() - start) < TOO_SLOW_TO_REPEAT:
-        seconds = median_seconds(call)
-    error = float(case.error(result, *data)) if contender == OURS else None
+        seconds = median_seconds(call, MIN_REPEATS if seconds < SECONDS else 1)
+    error = float(case.error(result, *data)) if check else None
     return {"seconds": seconds, "megabytes": megabytes, "error": error}
 
 

@@ -20,14 +20,14 @@ from bench.suites import SUITES, SWEEPS
 def race(suite: str, number: int, case: Case) -> tuple[float | None, bool]:
     """Print one row. Return its ratio, and whether our result was right."""
 
-    def measure(name: str) -> dict[str, Any]:
-        arguments = suite, "--child", str(number), name
+    def measure(name: str, *flags: str) -> dict[str, Any]:
+        arguments = suite, "--child", str(number), name, *flags
         return harness.measure_apart("bench.speed", *arguments, **case.environment)
 
     def seconds(result: dict[str, Any]) -> float:
         return result["seconds"]
 
-    if "missing" in (ours := measure(OURS)):
+    if "missing" in (ours := measure(OURS, "--check")):
         print(f"left out {case.name}: {ours['missing']}", file=sys.stderr)
         return None, True
     results = {name: measure(name) for name in case.contenders if name != OURS}
@@ -36,7 +36,7 @@ def race(suite: str, number: int, case: Case) -> tuple[float | None, bool]:
     # A shared machine drifts, so the two that make the ratio go again, one after the other.
     for fastest in ranked[:1]:
         results[fastest] = min(results[fastest], measure(fastest), key=seconds)
-        ours = min(ours, measure(OURS), key=seconds)
+        ours["seconds"] = min(seconds(ours), seconds(measure(OURS)))
     ratio = results[ranked[0]]["seconds"] / ours["seconds"] if ranked else None
     right = ours["error"] <= case.limit
     print_row(
@@ -73,10 +73,12 @@ def main() -> int:
     parser.add_argument("--only", default="", help="run the rows whose names contain this")
     parser.add_argument("--plot", type=Path, help="draw the sizes suite into this file")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     cases = SUITES[options.suite]
     if options.child:
-        print(json.dumps(harness.measure_here(cases[int(options.child[0])], options.child[1])))
+        number, name = options.child
+        print(json.dumps(harness.measure_here(cases[int(number)], name, options.check)))
         return 0
 
     print(harness.machine(), end="\n\n")

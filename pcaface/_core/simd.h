@@ -156,11 +156,13 @@ OP mask less(vec a, vec b) { return (mask)(a < b); }
 
 #if LANES == 1
 #define lane(v, i) ((&(v))[i])
+#define prefetch(p) ((void)0)
 OP vec choose(mask m, vec a, vec b) { return m ? a : b; }
 OP vec magnitude(vec a) { return fabs(a); }
 OP void transpose(vec *rows) {}
 #else
 #define lane(v, i) ((v)[i])
+#define prefetch(p) __builtin_prefetch(p)
 OP vec choose(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 OP vec magnitude(vec a) { return (vec)((mask)a & INT64_MAX); }
 

@@ -31,6 +31,10 @@ cdef inline void multiply_tile(
         a[i] = tile.a + min(i, tile.rows - 1) * tile.a_step  # spare rows repeat the last
         for v in range(vectors):
             totals[i][v] = splat(0)
+    for k in range(tile.rows):  # the output arrives while the sums are made
+        for j from 0 <= j < vectors * LANES by PAD:
+            prefetch(out + k * out_step + j)
+        prefetch(out + k * out_step + tile.cols - 1)
 
     for k in range(tile.depth):
         for v in range(vectors):

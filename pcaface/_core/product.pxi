@@ -36,6 +36,14 @@ cdef inline Matrix band_of(
     return doubles(scratch, rows, cols, BAND_STEP)
 
 
+cdef inline void prefetch_run(const Matrix* m, index i, index first, index count) noexcept nogil:
+    """Runs of a row are too short for the processor to see the next one coming."""
+    cdef index offset
+    if m.col_step == m.item_size and i < m.rows:
+        for offset from 0 <= offset < count * m.item_size by PAD * 8:
+            prefetch(address(m, i, first) + offset)
+
+
 cdef void multiply_layer(
     const Product* job, index top, index bottom, index left, index right, index first,
     index depth, double* scratch,
@@ -47,7 +55,7 @@ cdef void multiply_layer(
         &job.out if first else &job.start if job.options & (ADD | SUBTRACT) else NULL
     )
     cdef Matrix a, start
-    cdef index i, j, band_top, band_rows, skipped
+    cdef index i, j, band_top, band_rows, skipped, coming
     cdef Tile tile
     # Packing pays when b is read often and would not stay in the L1 cache as it lies.
     cdef bint b_in_place = (
@@ -67,7 +75,7 @@ cdef void multiply_layer(
     for band_top from top <= band_top < bottom by BAND_ROWS:
         band_rows = min(BAND_ROWS, bottom - band_top)
         a = band_of(&job.a, band_top, band_rows, first, depth, a_band)
-        tile.a_step = step_of(&a)
+        tile.a_step, coming = step_of(&a), band_top + BAND_ROWS
         if before:
             start = band_of(before, band_top, band_rows, left, right - left, start_band)
             tile.start_step = step_of(&start)
@@ -89,6 +97,9 @@ cdef void multiply_layer(
                 tile.b = row_of(&job.b, first) + j if b_in_place else scratch + (j - left) * depth
                 tile.b += skipped * tile.b_step
                 tile.out = row_of(&job.out, i) + j
+                if coming < band_top + 2 * BAND_ROWS:  # a row of the next band with each tile
+                    prefetch_run(&job.a, coming, first, depth)
+                    coming += 1
                 run_tile(&tile, job.options & DIFFERENCES)
 
 

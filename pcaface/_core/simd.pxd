@@ -35,7 +35,7 @@ cdef extern from "simd.h" nogil:
     vec choose(mask m, vec if_true, vec if_false)
     bint any_lane(mask m)
     void transpose(vec* rows)  # LANES x LANES, in place
-    void prefetch(const double* p)
+    void prefetch(const void* p)
 
     fvec load_floats(const float* p)
     void store_floats(float* p, fvec v)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -86,6 +87,49 @@ def recogniser(kind: str, method: str, name: str, split: MakeSplit, **more: Any)
     title = f"`{kind}({K if eigen else ''}).{method}`, {name}"
     contenders = {OURS: ours, "OpenCV Eigen" if eigen else "OpenCV LBPH": opencv}
     return Case(title, split, contenders, error, more.pop("limit", 0), **more)
+
+
+def evaluation(name: str, protocol: Callable[[], datasets.Protocol]) -> Case:
+    """Both report the accuracy of nearest neighbours among K eigenfaces, which must agree."""
+
+    def ours(images: np.ndarray, people: np.ndarray, splits: Any) -> Any:
+        return lambda: pcaface.evaluate(pcaface.Eigenfaces(K), images, people, splits).accuracy
+
+    def sklearn(images: np.ndarray, people: np.ndarray, splits: Any) -> Any:
+        from sklearn.decomposition import PCA
+        from sklearn.model_selection import cross_val_score
+        from sklearn.neighbors import KNeighborsClassifier
+        from sklearn.pipeline import make_pipeline
+
+        model = make_pipeline(PCA(K, svd_solver="full"), KNeighborsClassifier(1))
+        rows = images.reshape(len(images), -1)
+        return lambda: cross_val_score(model, rows, people, cv=splits).mean()
+
+    return Case(
+        f"`evaluate(Eigenfaces({K}))`, {name}",
+        protocol,
+        {OURS: ours, "scikit-learn": sklearn},
+        lambda accuracy, *data: abs(accuracy - sklearn(*data)()),
+        1e-12,
+    )
+
+
+def opening(name: str, images: Make) -> Case:
+    def saved() -> tuple[Any, ...]:
+        folder, pca = tempfile.TemporaryDirectory(), pcaface.PCA().fit(images())
+        pca.save(path := f"{folder.name}/model.npz")
+        return path, pca, folder  # which is removed with the last reference to it
+
+    return Case(
+        f"`load`, every component of {name}",
+        saved,
+        {
+            OURS: lambda path, *_: partial(pcaface.load, path),
+            "numpy.load": lambda path, *_: lambda: dict(np.load(path)),
+        },
+        lambda model, _, pca, __: relative_error(model.components_, pca.components_),
+        0,
+    )
 
 
 def loading() -> Case:

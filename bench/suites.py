@@ -21,7 +21,7 @@ from bench.core_cases import (
     search,
     vectors,
 )
-from bench.face_cases import MakeSplit, importing, loading, recogniser, wavelet
+from bench.face_cases import MakeSplit, evaluation, importing, loading, opening, recogniser, wavelet
 from bench.harness import Case
 
 EVERY_PEER = tuple(FIT_PEERS)
@@ -181,6 +181,10 @@ WIDE = [
     recogniser("FaceRecognizer", "identify", "one probe", ONE_PROBE),
     recogniser("FaceRecognizer", "enroll", "one image", ONE_PROBE),
     recogniser("FaceRecognizer", "enroll", "200 images", ORL_FIXED),
+    evaluation("ORL fixed", datasets.orl_fixed),
+    evaluation("ORL, 10 random splits", partial(datasets.random_images, "orl", 5, 10)),
+    opening("ORL", orl),
+    opening("Yale B", yaleb),
     loading(),
     importing(),
 ]

@@ -6,7 +6,7 @@ X' X with the same eigenvalue. So an n x n problem stands in for a d x d one.
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,15 @@ def fit_by_gram(
     for span in spans(width, count, entries=SCRATCH_ENTRIES):
         block, origin = in_range(rows[:, span], gram.mean[span], gram.exponent)
         product(weights, block, b_origin=origin, out=components[:, span])
-    _restore_orthogonality(components, min(4 * count * EPS, ORTHOGONAL))
+    # The Gram trick leaves overlaps of about eps times the ratio of the variances. While that is
+    # small, an exact Gram matrix shows them without a pass over the pixels: U U' = W (X X') W'.
+    limit = min(4 * count * EPS, ORTHOGONAL)
+    if rows.dtype == np.uint8 and EPS * spectrum.values[0] < limit * spectrum.values[-1]:
+        suspects = _overlapping([weights, gram.matrix, weights.T], limit)
+    else:
+        suspects = _overlapping([components, components.T], limit)
+    for start in range(0, len(suspects), BAND):
+        _orthogonalise(components, suspects[start : start + BAND], limit)
     _backend.kernels.orient(components)
     return spectrum.basis(count, gram.mean, components)
 
@@ -112,14 +120,10 @@ def _subtract_offsets(matrix: Floats, offsets: Floats) -> None:
     product(pair.T, pair[::-1], out=matrix, sign=-1)
 
 
-def _restore_orthogonality(components: Floats, limit: float) -> None:
-    """Undo the overlaps, of about eps times the ratio of variances, that the Gram trick leaves."""
-    # U U' z = z for random signs z, except in rows with an overlap (Freivalds, 1979).
-    signs = _random_signs(len(components))
-    errors = product(components, product(signs, components).T) - signs.T
-    suspects = np.flatnonzero(np.abs(errors).max(axis=1) > limit)
-    for start in range(0, len(suspects), BAND):
-        _orthogonalise(components, suspects[start : start + BAND], limit)
+def _overlapping(factors: list[Floats], limit: float) -> Array:
+    """The rows in which the factors' product is not I, shown by random signs (Freivalds, 1979)."""
+    signs = _random_signs(len(factors[0]))
+    return np.flatnonzero(np.abs(reduce(product, factors, signs) - signs).max(axis=0) > limit)
 
 
 @lru_cache(maxsize=16)

@@ -8,7 +8,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import Array, Floats
+from pcaface._arrays import Array, Floats, as_count
 from pcaface.pca import PCA
 from pcaface.pca.basis import as_wanted
 from pcaface.pca.projection import project, rebuild
@@ -91,11 +91,9 @@ class Eigenfaces(LinearRecognizer):
         front_end, space = self._method
         stack = self._known.checked(images)
         coefficients = project(front_end.features(stack), space.mean, space.axes, None)
-        counts = list(counts)
+        counts = [as_count(k, "n_components", 0, len(space.axes)) for k in counts]
         pictures = np.empty((len(counts), *stack.shape))
         for step, k in zip(pictures, counts, strict=True):
-            if not isinstance(k, Integral) or not 0 <= k <= len(space.axes):
-                raise ValueError(f"n_components must be from 0 to {len(space.axes)}, not {k!r}")
             step[:] = front_end.pictures(rebuild(coefficients[:, :k], space.mean, space.axes[:k]))
         return pictures[:, 0] if np.shape(images) == front_end.shape else pictures
 

@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pcaface._archive import ModelFileError
 from pcaface._backend import build_info, get_num_threads, set_num_threads
-from pcaface._estimator import NotFittedError
 from pcaface._version import __version__
-from pcaface.distance import Gallery, nearest, sqeuclidean
-from pcaface.linalg import ConvergenceError, EighResult, eigh
-from pcaface.models import load
-from pcaface.pca import PCA
 
-# The upper layers are imported on first use, which keeps `import pcaface` quick.
+# Everything above the kernels is imported on first use, which keeps `import pcaface` quick.
 _ON_DEMAND = {
+    "_archive": ("ModelFileError",),
+    "_estimator": ("NotFittedError",),
+    "distance": ("Gallery", "nearest", "sqeuclidean"),
     "evaluation": ("Evaluation", "evaluate"),
     "images": ("Faces", "load_faces", "load_image"),
+    "linalg": ("ConvergenceError", "EighResult", "eigh"),
+    "models": ("load",),
+    "pca": ("PCA",),
     "plot": (),
     "recognition": ("Eigenfaces", "FaceRecognizer", "Fisherfaces", "Matches", "NotCalibratedError"),
     "synthetic": (),
@@ -26,8 +26,14 @@ if TYPE_CHECKING:
     from pcaface import plot as plot
     from pcaface import synthetic as synthetic
     from pcaface import wavelet
+    from pcaface._archive import ModelFileError
+    from pcaface._estimator import NotFittedError
+    from pcaface.distance import Gallery, nearest, sqeuclidean
     from pcaface.evaluation import Evaluation, evaluate
     from pcaface.images import Faces, load_faces, load_image
+    from pcaface.linalg import ConvergenceError, EighResult, eigh
+    from pcaface.models import load
+    from pcaface.pca import PCA
     from pcaface.recognition import (
         Eigenfaces,
         FaceRecognizer,

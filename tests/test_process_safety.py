@@ -150,6 +150,8 @@ def test_importing_brings_in_numpy_alone():
         import sys, numpy
         before = set(sys.modules)
         import pcaface
+        for name in pcaface.__all__:
+            getattr(pcaface, name)
         new = {name.partition(".")[0] for name in set(sys.modules) - before}
         print(*sorted(name for name in new - sys.stdlib_module_names if "cython" not in name))
     """)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +13,9 @@ from pcaface import _backend
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Shape = tuple[int, int]  # (height, width)
+Progress = Callable[[int, int], object]  # called with (done, total)
 
 EPS = float(np.finfo(np.float64).eps)
 CANNOT_OVERFLOW = 2.0**480  # sums of squares of smaller numbers stay in range
@@ -48,10 +53,34 @@ def _refuse_mixed_sizes(items: Any, name: str) -> None:
             ) from None
 
 
-def as_count(value: object, name: str, least: int, most: int) -> int:
-    if isinstance(value, int | np.integer) and value is not True and least <= int(value) <= most:
+def is_integer(value: object) -> TypeGuard[int]:
+    """Python's or NumPy's. True and False are not counts."""
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def as_count(value: object, name: str, least: int = 1, most: float = math.inf) -> int:
+    """The one check of an integer argument."""
+    if is_integer(value) and least <= value <= most:
         return int(value)
-    raise ValueError(f"{name} must be an integer from {least} to {most}, not {value!r}")
+    limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+    raise ValueError(f"{name} must be an integer {limits}, not {value!r}")
+
+
+def as_shape(value: Any, name: str) -> Shape:
+    if np.shape(value) == (2,) and all(is_integer(length) and length > 0 for length in value):
+        return int(value[0]), int(value[1])
+    raise ValueError(f"{name} must be (height, width), two positive integers, not {value!r}")
+
+
+def batches(
+    count: int, entries_each: int, entries: int, progress: Progress | None = None
+) -> Iterator[slice]:
+    """Cut `count` items into batches of about `entries` numbers. No items are one empty batch."""
+    step = max(1, entries // max(1, entries_each))
+    for start in range(0, max(count, 1), step):
+        yield slice(start, start + step)
+        if progress:
+            progress(min(start + step, count), count)
 
 
 def for_kernels(values: Array) -> Array:

@@ -4,7 +4,7 @@ This module knows no model class. It stores a *state*: a mapping whose values ar
 plain values (None, bool, int, float, str, lists of them) or further mappings. Nested names are
 joined with "/". docs/model-files.md describes the format.
 
-json and zipfile are imported on use, as `import pcaface` would otherwise pay for them.
+json and zipfile are imported on use, as a program that only fits would otherwise pay for them.
 """
 
 from __future__ import annotations
@@ -12,21 +12,20 @@ from __future__ import annotations
 import io
 import math
 import os
-import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pcaface._files import StrPath, replacing
+
 FORMAT_NAME = "pcaface"
 FORMAT_VERSION = 1
 HEADER = "header"
 NUMERIC_KINDS = "biuf"  # bool, signed, unsigned, float: nothing that needs pickle
 
-StrPath: TypeAlias = "str | os.PathLike[str]"
 State: TypeAlias = Mapping[str, Any]
 Scalar = TypeVar("Scalar", bool, int, float, str)
 Element = TypeVar("Element", bound=np.generic)
@@ -103,29 +102,6 @@ class Archive:
         self.check(length in (None, len(items)), f"{name} has {len(items)} items, not {length}")
         self.check(all(type(item) in kinds for item in items), f"{name} has an item of wrong type")
         return items
-
-
-@contextmanager
-def replacing(path: StrPath) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` only once it is completely written."""
-    from pathlib import Path
-
-    target = Path(path).resolve()  # write through a symbolic link, not over it
-    draft = target.with_name(f".pcaface-{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):  # a private file stays private
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        if error.filename == str(draft):  # the caller has never heard of the draft
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_archive(path: StrPath, kind: str, parameters: Mapping[str, Any], state: State) -> None:

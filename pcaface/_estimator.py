@@ -9,7 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal, TypeVar
 
-from pcaface._archive import Archive, State, StrPath, write_archive
+from pcaface._archive import Archive, State, write_archive
+from pcaface._files import StrPath
 
 Model = TypeVar("Model", bound="Estimator")
 
@@ -66,11 +67,11 @@ class Estimator(ABC):
 
     def set_params(self: Model, **parameters: Any) -> Model:
         """Change constructor arguments, for the next `fit`, and return the model."""
-        known = self._defaults()
+        names = self._defaults()
         for name in parameters:
-            if name not in known:
+            if name not in names:
                 raise ValueError(
-                    f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}"
+                    f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(names)}"
                 )
         for name, value in parameters.items():
             setattr(self, name, value)

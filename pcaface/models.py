@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from pcaface._archive import ModelFileError, StrPath, read_archive
+from pcaface._archive import ModelFileError, read_archive
+from pcaface._files import StrPath
 from pcaface.pca import PCA
 from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces
 

@@ -12,8 +12,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pcaface._arrays import as_count
 from pcaface.images import Faces
-from pcaface.images.decoding import check_size
+from pcaface.images.decoding import as_size
 
 __all__ = ["make_faces"]
 
@@ -88,9 +89,9 @@ def make_faces(
     >>> make_faces(people=2, expressions=3, lightings=4).images.shape
     (24, 80, 64)
     """
-    check_size(size)
-    if min(people, expressions, lightings) < 1:
-        raise ValueError("people, expressions and lightings must each be at least 1")
+    as_size(size)
+    for name, count in ("people", people), ("expressions", expressions), ("lightings", lightings):
+        as_count(count, name)
     random = np.random.default_rng(seed)
     y, x = np.meshgrid(_centres(size[0]), _centres(size[1]), indexing="ij")
     images = np.empty((people, expressions, lightings, *size), np.uint8)

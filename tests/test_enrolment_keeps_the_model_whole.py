@@ -11,7 +11,7 @@ import pytest
 import pcaface
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces, _backend
 from pcaface._archive import read_archive, write_archive
-from pcaface.recognition import two_band
+from pcaface.recognition.methods import face_recognizer
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=14, size=(30, 30))
@@ -49,8 +49,10 @@ def test_everyone_can_be_removed_and_others_enrolled(model):
 
 
 def test_updated_stranger_distances_equal_a_fresh_search(model, monkeypatch):
-    monkeypatch.setattr(two_band, "SMALL_GALLERY", 0)  # as in a large gallery, never learn anew
-    monkeypatch.setattr(two_band, "STALE_SHARE", 1)
+    monkeypatch.setattr(
+        face_recognizer, "SMALL_GALLERY", 0
+    )  # as in a large gallery, never learn anew
+    monkeypatch.setattr(face_recognizer, "STALE_SHARE", 1)
     model.calibrate(IMAGES[72:])
     for change in [
         lambda: model.enroll(IMAGES[60:63], "new"),
@@ -58,9 +60,9 @@ def test_updated_stranger_distances_equal_a_fresh_search(model, monkeypatch):
         lambda: model.remove(LABELS[18]),
         lambda: model.remove("new"),
     ]:
-        known = change()._known
-        vectors, owners, distances = known.strangers
-        np.testing.assert_array_equal(distances, known.roster.nearest_other(vectors, owners))
+        state = change()._fitted
+        vectors, owners, distances = state.impostors
+        np.testing.assert_array_equal(distances, state.enrolment.nearest_other(vectors, owners))
 
 
 def test_a_small_face_recognizer_grows_into_the_model_that_a_fit_gives():
@@ -74,8 +76,11 @@ def test_a_small_face_recognizer_grows_into_the_model_that_a_fit_gives():
 
 
 def test_a_removed_person_leaves_no_label_or_vector(model, tmp_path):
-    known = model.enroll(IMAGES[60:66], "Zebedee")._known
-    vectors = [*known.roster.vectors[60:], *known.strangers.vectors[known.strangers.owners == 10]]
+    state = model.enroll(IMAGES[60:66], "Zebedee")._fitted
+    vectors = [
+        *state.enrolment.vectors[60:],
+        *state.impostors.vectors[state.impostors.owners == 10],
+    ]
     model.remove("Zebedee").save(tmp_path / "model")
     for contents in (tmp_path / "model").read_bytes(), pickle.dumps(model):
         assert b"Zebedee" not in contents

@@ -107,7 +107,7 @@ def test_labels_stay_text(label):
         (lambda: plot.eigenfaces(PCA(2).fit(IMAGES.reshape(40, -1))), "shape=.height, width"),
         (lambda: plot.eigenfaces(FaceRecognizer()), "has no eigenfaces"),
         (lambda: plot.spectrum(PCA()), "not fitted"),
-        (lambda: plot.spectrum(RECOGNIZER, 0), "positive"),
+        (lambda: plot.spectrum(RECOGNIZER, 0), "at least 1"),
         (lambda: plot.reconstruction(RECOGNIZER, IMAGES[0], [11]), "0 to 10"),
         (lambda: plot.reconstruction(RECOGNIZER, IMAGES[0].T), "has shape"),
         (lambda: plot.candidates(RECOGNIZER, IMAGES[0], IMAGES[1:]), "40 are enrolled"),

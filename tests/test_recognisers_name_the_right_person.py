@@ -3,9 +3,17 @@
 import numpy as np
 import pytest
 
-from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces, NotFittedError, evaluate, wavelet
-from pcaface.recognition import features
-from pcaface.recognition.whitening import Scatter, Whitening
+from pcaface import (
+    Eigenfaces,
+    FaceRecognizer,
+    Fisherfaces,
+    NotFittedError,
+    _backend,
+    evaluate,
+    wavelet,
+)
+from pcaface.recognition.features import maps, vectors
+from pcaface.recognition.whitening import Shrinkage, Whitening
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=10, size=(40, 32))
@@ -65,52 +73,58 @@ def test_single_photos_duplicates_and_uneven_classes_are_learnt(method, rows):
 
 def test_leaving_out_a_person_equals_fitting_without_them():
     rows, people = np.random.default_rng(0).normal(size=(15, 40)), np.arange(15) % 4
-    scatter = Scatter(between=0.2, ridge=3.0)
-    whole = Whitening.learn(rows, people, scatter)
-    starred, lengths = whole.leave_out(rows, people, scatter)
-    without = Whitening.learn(rows[people != 2], people[people != 2], scatter).apply(rows)
+    shrinkage = Shrinkage(between=0.2, ridge=3.0)
+    whole = Whitening.fit(rows, people, shrinkage)
+    starred, lengths = whole.leave_out(rows, people, shrinkage)
+    without = Whitening.fit(rows[people != 2], people[people != 2], shrinkage).apply(rows)
     products = starred[people == 2] @ whole.apply(rows).T
     np.testing.assert_allclose(products, without[people == 2] @ without.T, atol=1e-10)
-    np.testing.assert_allclose(lengths[people == 2], features.lengths(without[people == 2]))
+    np.testing.assert_allclose(lengths[people == 2], vectors.lengths(without[people == 2]))
 
 
 @pytest.mark.parametrize("shape", [(1, 70), (9, 7), (33, 31)])
 @pytest.mark.parametrize("saturation", [0, 2])
 def test_edge_maps_equal_their_formula(backend, shape, saturation):
     logs = np.random.default_rng(0).normal(size=(3, *shape))
-    gradient = features.derivative(logs, 0, 1) + 1j * features.derivative(logs, 1, 0)
+    gradient = maps.derivative(logs, 0, 1) + 1j * maps.derivative(logs, 1, 0)
     weight = np.abs(gradient)
     if saturation:
         weight /= weight + saturation * weight.mean(axis=(1, 2), keepdims=True)
     angles = np.angle(gradient)[:, None] - np.arange(8)[:, None, None] * np.pi / 4
-    expected = features.pool(weight[:, None] * np.maximum(np.cos(angles), 0) ** 5, 4)
-    np.testing.assert_allclose(features.edge_maps(logs, 4, saturation) ** 2, expected, atol=1e-13)
+    expected = maps.pool(weight[:, None] * np.maximum(np.cos(angles), 0) ** 5, 4)
+    np.testing.assert_allclose(maps.edge_maps(logs, 4, saturation) ** 2, expected, atol=1e-13)
 
 
 def test_folded_maps_are_the_same_for_a_mirror_image():
-    logs = features.log_image(IMAGES[:2, :, :31], 64)
-    for maps, order in [
-        (features.edge_maps, features.MIRRORED_EDGES),
-        (features.line_maps, features.MIRRORED_LINES),
+    logs = maps.log_image(IMAGES[:2, :, :31], 64)
+    for measure, order in [
+        (maps.edge_maps, maps.MIRRORED_EDGES),
+        (maps.line_maps, maps.MIRRORED_LINES),
     ]:
-        left, right = (features.folded(maps(x, 9, 2), order) for x in (logs, logs[:, :, ::-1]))
+        left, right = (maps.folded(measure(x, 9, 2), order) for x in (logs, logs[:, :, ::-1]))
         np.testing.assert_allclose(left**2, right**2, atol=1e-10)
 
 
 def test_large_images_are_reduced_to_their_haar_band():
     images = np.random.default_rng(0).integers(0, 256, (2, 256, 256), np.uint8)
     band = wavelet.approximation(images, "haar", level=2)
-    np.testing.assert_allclose(
-        features.log_image(images, 64), features.log_image(band, 64), atol=1e-12
-    )
+    np.testing.assert_allclose(maps.log_image(images, 64), maps.log_image(band, 64), atol=1e-12)
 
 
 @every_method
-def test_every_backend_gives_the_same_answers(backend, method):
-    images, labels = IMAGES[:36:3, ::2, ::2], LABELS[:36:3]
-    matches = method().fit(images, labels).identify(images)
-    assert matches.candidates[:, 0].tolist() == labels.tolist()
-    assert (matches.candidate_distances[:, 1] > matches.threshold).all()
+def test_every_backend_gives_the_answers_of_the_reference(compiled_backend, method):
+    def identified():
+        return method().fit(IMAGES[:36:3, ::2, ::2], LABELS[:36:3]).identify(IMAGES[1::5, ::2, ::2])
+
+    found = identified()
+    _backend.use("reference")  # the fixture switches back
+    expected = identified()
+    assert {"known", "unknown"} <= set(expected.status)
+    for name in "status", "candidates", "candidate_indices":
+        np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
+    for name in "candidate_distances", "face_distance", "threshold", "face_threshold":
+        # FaceRecognizer keeps float32 vectors, which another backend may round the other way.
+        np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=2e-6)
 
 
 @pytest.mark.parametrize("name", [None, "haar", "bior2.2"])
@@ -209,6 +223,8 @@ def test_ties_go_to_the_first_enrolled():
         (lambda m: fitted(m).predict(np.stack([IMAGES[0]] * 3, axis=-1)), "grey"),
         (lambda m: fitted(m).identify(IMAGES[0] + np.inf), "infinity"),
         (lambda m: fitted(m).identify(IMAGES, top=0), "top"),
+        (lambda m: fitted(m).identify(IMAGES, top=True), "top must be an integer"),
+        (lambda m: m.set_params(image_shape=(40, True)).fit(ROWS, LABELS), "image_shape"),
     ],
 )
 @every_method
@@ -223,6 +239,8 @@ def test_bad_input_names_its_cause(method, call, cause):
         (Eigenfaces(81), "largest possible is 80"),
         (Eigenfaces(79, skip=2), "at most 80"),
         (Eigenfaces(skip=79), "leaves none"),
+        (Eigenfaces(skip=True), "skip must be an integer"),
+        (Eigenfaces(wavelet="haar", level=True), "level must be an integer"),
         (Eigenfaces(metric="manhattan"), "metric"),
         (Eigenfaces(wavelet="morlet"), "wavelet"),
         (Eigenfaces(threshold=2, face_threshold=1), "must not exceed"),
@@ -249,17 +267,20 @@ def test_the_known_orl_counts(orl, name, counts):
         assert np.sum(model.predict(orl.images[~train]) == labels[~train]) == count
 
 
+# The gates below are the figures of docs/accuracy.md.
+
+
 def test_errors_on_orl(orl):
-    assert evaluate(Fisherfaces(), orl.images, orl.labels, "fixed").n_errors <= 200 - 163
+    assert evaluate(Fisherfaces(), orl.images, orl.labels, "fixed").n_errors <= 17
     assert evaluate(FaceRecognizer(), orl.images, orl.labels, "fixed").n_errors == 0
-    assert evaluate(FaceRecognizer(), orl.images, orl.labels, "random", repeats=20).n_errors <= 20
+    assert evaluate(FaceRecognizer(), orl.images, orl.labels, "random", repeats=20).n_errors <= 6
 
 
 def test_errors_under_harsh_light(yaleb):
     frontal = yaleb["light_angle"] <= 12
     result = evaluate(FaceRecognizer(), yaleb["images"], yaleb["labels"], [(frontal, ~frontal)])
     assert result.n_probes == 2151
-    assert result.n_errors <= 20
+    assert result.n_errors <= 10
 
 
 def test_errors_in_the_wild(lfw):
@@ -267,4 +288,4 @@ def test_errors_in_the_wild(lfw):
     rows = np.ravel([np.flatnonzero(lfw["labels"] == name)[:20] for name in names[counts >= 20]])
     result = evaluate(FaceRecognizer(), lfw["images"][rows], lfw["labels"][rows], "fixed")
     assert result.n_probes == 620
-    assert result.n_errors <= 180
+    assert result.n_errors <= 138

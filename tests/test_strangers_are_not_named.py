@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces, NotCalibratedError, evaluate
-from pcaface.recognition.thresholds import lower_quantile
+from pcaface.recognition.calibration.thresholds import lower_quantile
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=20, size=(40, 32))
@@ -100,9 +100,12 @@ def test_open_set_on_orl(orl, nonfaces, method):
 
     junk = [np.asarray(Image.fromarray(image).resize((92, 112))) for image in nonfaces[:300]]
     rates = evaluate(method(), orl.images, orl.labels, orl_splits(30, 20), non_faces=junk).open_set
-    assert rates.strangers_named <= 0.02
-    assert rates.non_faces_rejected >= 0.99
-    assert rates.named_rightly >= (0.9 if method is FaceRecognizer else 0.5)
+    # Just under the figures of docs/accuracy.md.
+    assert rates.strangers_named <= 0.013
+    assert rates.non_faces_rejected >= 0.995
+    assert (
+        rates.named_rightly >= {FaceRecognizer: 0.95, Fisherfaces: 0.69, Eigenfaces: 0.61}[method]
+    )
 
 
 @pytest.mark.parametrize("n_people", [2, 3, 5, 10])

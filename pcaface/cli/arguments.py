@@ -12,7 +12,7 @@ from pcaface._text import printable
 from pcaface._version import __version__
 from pcaface.cli import demo, people, reconstruct, reports, training
 from pcaface.cli.output import Report
-from pcaface.recognition.linear import METRICS
+from pcaface.recognition.methods.linear import METRICS
 
 SOURCE_HELP = "a folder per person, a flat folder, or a CSV list of path;label"
 EPILOG = """\

@@ -6,11 +6,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from pcaface._archive import replacing
 from pcaface._arrays import Array
 from pcaface._extras import require
+from pcaface._files import replacing
 from pcaface.cli.output import note, progress
 from pcaface.images import Faces, load_faces
 from pcaface.images.folders import find_images
@@ -19,7 +18,7 @@ from pcaface.images.lists import read_list
 from pcaface.images.loading import load_stack
 from pcaface.models import load
 from pcaface.plot.canvas import Figure
-from pcaface.recognition import Recognizer
+from pcaface.recognition import AnyRecognizer, Recognizer
 
 PICTURE_MARK = "Drawn by pcaface"  # a comment in each picture, by which it may be replaced
 PICTURE_DPI = 130
@@ -62,7 +61,7 @@ def _note_skipped(paths: list[Path]) -> None:
         note(f"skipped {', '.join(map(str, paths[:STRAYS_NAMED]))}{more}")
 
 
-def load_recognizer(path: Path) -> Recognizer[Any]:
+def load_recognizer(path: Path) -> AnyRecognizer:
     model = load(path)
     if not isinstance(model, Recognizer):
         raise ValueError(f"{path} is a plain PCA, which knows no people: train another method")
@@ -78,7 +77,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[Recognizer[Any]]:
+def editing(path: Path) -> Iterator[AnyRecognizer]:
     """Load, change and save a model as one step, so that simultaneous changes all count."""
     path.stat()  # no lock file beside a model that is not there
     with locked(path):

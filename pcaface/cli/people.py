@@ -6,14 +6,13 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 from pcaface._arrays import Array
 from pcaface.cli import files
 from pcaface.cli.output import Record, Report, progress
 from pcaface.images.formats import is_image
-from pcaface.recognition import Match, Recognizer
+from pcaface.recognition import AnyRecognizer, Match
 from pcaface.recognition.labels import Label
 
 
@@ -77,7 +76,7 @@ def _new_faces(options: Namespace, size: tuple[int, int]) -> tuple[Array, list[L
     return faces.images, faces.labels.tolist()
 
 
-def _as_enrolled(labels: Iterable[Label], model: Recognizer[Any]) -> list[Label]:
+def _as_enrolled(labels: Iterable[Label], model: AnyRecognizer) -> list[Label]:
     """Each label as the model has it, if it does: "7" finds 7, and "é" either of its spellings."""
     enrolled = model.classes_.tolist()
     exact = set(enrolled)
@@ -88,7 +87,7 @@ def _as_enrolled(labels: Iterable[Label], model: Recognizer[Any]) -> list[Label]
     ]
 
 
-def _change(path: Path, model: Recognizer[Any], action: str, counts: dict[Label, int]) -> Report:
+def _change(path: Path, model: AnyRecognizer, action: str, counts: dict[Label, int]) -> Report:
     facts = {"model": str(path), "people": len(model.classes_), "threshold": model.threshold_}
     rows = [{"label": label, f"images_{action}": count} for label, count in counts.items()]
     return Report(facts, action, rows)

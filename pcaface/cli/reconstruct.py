@@ -10,9 +10,9 @@ from zipfile import is_zipfile
 import numpy as np
 
 from pcaface import plot
-from pcaface._archive import replacing
 from pcaface._arrays import Array
 from pcaface._extras import require
+from pcaface._files import replacing
 from pcaface.cli import files
 from pcaface.cli.output import Report, Share, progress
 from pcaface.images import load_image

@@ -6,9 +6,8 @@ import math
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats
+from pcaface._arrays import Array, Floats, Indices
 from pcaface.evaluation.results import Roc
-from pcaface.recognition.labels import Indices
 
 Z_95 = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 
@@ -33,8 +32,8 @@ def confidence_interval(right: Array, people: Indices, n_distinct: int) -> tuple
         if variance > 0:
             trials = min(trials, share * (1 - share) / variance)
     pull = Z_95**2 / trials
-    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = ((share + pull / 2 + sign * reach) / (1 + pull) for sign in (-1, 1))
+    radius = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + sign * radius) / (1 + pull) for sign in (-1, 1))
     return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 

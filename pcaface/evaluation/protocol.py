@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import Array, Floats
+from pcaface._arrays import Array, Floats, Indices, Progress, as_count
 from pcaface.evaluation import metrics
 from pcaface.evaluation.results import Evaluation, OpenSet, SweepPoint
 from pcaface.evaluation.splits import Split, duplicates_across, make_splits
-from pcaface.recognition.labels import Indices, Labels, as_labels, number_people
-from pcaface.recognition.linear import LinearRecognizer
+from pcaface.recognition.enrolment import Enrolment
+from pcaface.recognition.labels import Labels, as_labels, number_people
 from pcaface.recognition.matches import KNOWN, NOT_FACE
+from pcaface.recognition.method import Subspace
+from pcaface.recognition.methods.linear import LinearRecognizer
 from pcaface.recognition.pixels import as_stack, as_training_stack
-from pcaface.recognition.recognizer import Recognizer
-from pcaface.recognition.roster import Roster
-from pcaface.recognition.space import Space
+from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
 
 DEFAULT_SWEEP_WAVELET = "haar"
 
 
 def evaluate(
-    model: Recognizer[Any],
+    model: AnyRecognizer,
     images: ArrayLike,
     labels: Labels,
     split: str | Iterable[Any] = "kfold",
@@ -40,7 +39,7 @@ def evaluate(
     non_faces: ArrayLike | None = None,
     n_components: Iterable[int] | None = None,
     levels: Iterable[int] | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
     """Train copies of a recogniser on some of the images, and test them on the rest.
 
@@ -100,7 +99,7 @@ def evaluate(
                 progress(done, total)
 
     trials = [
-        trial.measure(trial.space) for trial in _trials(model, stack, people, reported(closed))
+        trial.measure(trial.subspace) for trial in _trials(model, stack, people, reported(closed))
     ]
     ranks = np.concatenate([trial.ranks for trial in trials])
     genuine = np.concatenate([trial.genuine for trial in trials])
@@ -134,38 +133,40 @@ class Outcome(NamedTuple):
 class Trial(NamedTuple):
     """One split, fitted without the calibration that closed-set figures do not need."""
 
-    space: Any
+    subspace: Any
     gallery: Array  # the vectors of the training images
     gallery_people: Indices
     probes: Array
     probe_people: Indices
 
-    def measure(self, space: Space) -> Outcome:
-        """Match in the fitted space, or in its leading part."""
-        roster = Roster.of(space, self.gallery[:, : space.width], self.gallery_people.tolist())
-        distances = roster.person_distances(self.probes[:, : space.width])
-        is_own = np.array(roster.labels) == self.probe_people[:, None]
+    def measure(self, subspace: Subspace) -> Outcome:
+        """Match in the fitted subspace, or in its leading part."""
+        enrolment = Enrolment.of(
+            subspace, self.gallery[:, : subspace.width], self.gallery_people.tolist()
+        )
+        distances = enrolment.person_distances(self.probes[:, : subspace.width])
+        is_own = np.array(enrolment.labels) == self.probe_people[:, None]
         genuine = distances[is_own]
         # Of equally near people the first enrolled is named.
-        is_earlier = np.arange(len(roster.labels)) < is_own.argmax(axis=1)[:, None]
+        is_earlier = np.arange(len(enrolment.labels)) < is_own.argmax(axis=1)[:, None]
         ahead = (distances < genuine[:, None]) | ((distances == genuine[:, None]) & is_earlier)
         return Outcome(ahead.sum(axis=1), genuine, np.sort(distances[~is_own]))
 
 
 def _trials(
-    model: Recognizer[Any], stack: Array, people: Indices, splits: Iterable[Split]
+    model: AnyRecognizer, stack: Array, people: Indices, splits: Iterable[Split]
 ) -> Iterable[Trial]:
-    front_end = model._front_end((stack.shape[1], stack.shape[2]))
-    features = front_end.features(stack)  # nothing is learnt here, so all splits may share them
+    method = model.method_for((stack.shape[1], stack.shape[2]))
+    features = method.features(stack)  # nothing is learnt here, so all splits may share them
     for train, test in splits:
         training = features[train]
-        space = model._learn(front_end, training, number_people(people[train].tolist())[1])
-        gallery, probes = space.embed(training), space.embed(features[test])
-        yield Trial(space, gallery, people[train], probes, people[test])
+        subspace = method.fit(training, number_people(people[train].tolist())[1])
+        gallery, probes = subspace.embed(training), subspace.embed(features[test])
+        yield Trial(subspace, gallery, people[train], probes, people[test])
 
 
 def _open_set(
-    model: Recognizer[Any], stack: Array, people: Indices, junk: Array, splits: Iterable[Split]
+    model: AnyRecognizer, stack: Array, people: Indices, junk: Array, splits: Iterable[Split]
 ) -> OpenSet:
     tally: Counter[str] = Counter()
     for train, test in splits:
@@ -198,7 +199,7 @@ def _open_set(
 
 
 def _sweep_settings(
-    model: Recognizer[Any], n_components: Iterable[int] | None, levels: Iterable[int] | None
+    model: AnyRecognizer, n_components: Iterable[int] | None, levels: Iterable[int] | None
 ) -> tuple[list[LinearRecognizer], list[int]]:
     """A model for each level, and the counts of components to try in each."""
     if n_components is None and levels is None:
@@ -207,9 +208,7 @@ def _sweep_settings(
         raise ValueError(
             "sweeps are for Eigenfaces and Fisherfaces: this model has nothing to tune"
         )
-    counts = [] if n_components is None else list(n_components)
-    if not all(isinstance(count, Integral) and int(count) > 0 for count in counts):
-        raise ValueError(f"n_components must list positive integers, not {n_components!r}")
+    counts = [] if n_components is None else [as_count(k, "n_components") for k in n_components]
     base = copy(model).set_params(n_components=None) if counts else model
     if levels is None:
         return [base], counts
@@ -221,9 +220,9 @@ def _sweep(model: LinearRecognizer, counts: list[int], trials: Iterable[Trial]) 
     """Components are nested, so fewer of them are just the leading columns of one fit."""
     right, width = [], 0
     for trial in trials:
-        spaces = [trial.space.leading(count) for count in counts] or [trial.space]
-        right.append([trial.measure(space).ranks == 0 for space in spaces])
-        width = max(width, trial.space.width)
+        spaces = [trial.subspace.leading(count) for count in counts] or [trial.subspace]
+        right.append([trial.measure(subspace).ranks == 0 for subspace in spaces])
+        width = max(width, trial.subspace.width)
     level = model.level if model.wavelet else 0
     accuracies = np.concatenate(right, axis=1).mean(axis=1).tolist()
     # A count beyond the rank is reported as the rank, and only once.

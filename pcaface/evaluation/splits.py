@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcaface._arrays import Array
-from pcaface.recognition.labels import Indices, rank_within_person, rows_by_person
+from pcaface._arrays import Array, Indices, as_count, is_integer
+from pcaface.recognition.labels import rank_within_person, rows_by_person
 
 NAMES = ("fixed", "random", "kfold", "leave_one_out")
 
@@ -30,11 +30,9 @@ def make_splits(
 ) -> list[Split]:
     """The splits that `evaluate`'s arguments of the same names describe."""
     n_people = int(people.max()) + 1
-    _require_count("repeats", repeats, 1)
-    _require_count("folds", folds, 2)
-    _require_count("stranger_people", stranger_people, 0)
-    _require_count("seed", seed, 0)
-    if stranger_people >= n_people:
+    repeats, folds = as_count(repeats, "repeats"), as_count(folds, "folds", 2)
+    seed = as_count(seed, "seed", 0)
+    if as_count(stranger_people, "stranger_people", 0) >= n_people:
         raise ValueError(f"stranger_people={stranger_people} leaves none of the {n_people} people")
 
     if isinstance(split, str):
@@ -101,7 +99,7 @@ def _tested(
 
 
 def _training_counts(train_size: object, counts: Indices) -> Array:
-    if isinstance(train_size, Integral) and int(train_size) >= 1:
+    if is_integer(train_size) and train_size >= 1:
         return np.full(len(counts), train_size)
     if isinstance(train_size, Real) and 0 < float(train_size) < 1:
         return np.asarray(
@@ -135,8 +133,3 @@ def _given(pair: Any, count: int) -> Split:
 def _with_strangers(split: Split, is_stranger: Array) -> Split:
     train, test = split
     return Split(train[~is_stranger[train]], np.union1d(test, train[is_stranger[train]]))
-
-
-def _require_count(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")

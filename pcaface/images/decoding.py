@@ -8,8 +8,9 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pcaface._archive import StrPath
+from pcaface._arrays import Shape, as_shape
 from pcaface._extras import require
+from pcaface._files import StrPath
 from pcaface.images.formats import FORMAT_NAMES, FORMATS
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ _TIFF_BITS_PER_SAMPLE = 258
 _TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 
 
-def load_image(path: StrPath, *, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
+def load_image(path: StrPath, *, size: Shape | None = None) -> NDArray[np.uint8]:
     """Read an image as a viewer would show it, in grey.
 
     EXIF orientation is applied, transparency is composited on white, and deeper samples are
@@ -54,20 +55,17 @@ def load_image(path: StrPath, *, size: tuple[int, int] | None = None) -> NDArray
     ValueError
         If the file is damaged, is not an image or has more than `MAX_PIXELS` pixels.
     """
-    check_size(size)
-    return decode(path, size).copy()
+    return decode(path, as_size(size)).copy()
 
 
-def check_size(size: Any) -> None:
-    """Raise unless `size` is None or a usable (height, width)."""
+def as_size(size: object) -> Shape | None:
     if size is None:
-        return
-    if np.shape(size) != (2,) or not all(isinstance(n, int | np.integer) and n > 0 for n in size):
-        raise ValueError(f"size must be (height, width), two positive integers, not {size!r}")
-    _check_pixel_count(int(size[0]), int(size[1]))
+        return None
+    _check_pixel_count(*(shape := as_shape(size, "size")))
+    return shape
 
 
-def decode(path: StrPath, size: tuple[int, int] | None) -> NDArray[np.uint8]:
+def decode(path: StrPath, size: Shape | None) -> NDArray[np.uint8]:
     """`load_image` for a size already checked. The result may be read-only."""
     pillow = require("PIL.Image", "images")
     # Given a path, Pillow maps uncompressed TIFFs into memory and scrambles the rotated ones.
@@ -85,7 +83,7 @@ def decode(path: StrPath, size: tuple[int, int] | None) -> NDArray[np.uint8]:
             raise ValueError(f"cannot read the image {path}: {error}") from error
 
 
-def _decoded(pillow: Any, file: IO[bytes], size: tuple[int, int] | None) -> Image:
+def _decoded(pillow: Any, file: IO[bytes], size: Shape | None) -> Image:
     image: Image = pillow.open(file, formats=FORMATS)
     _check_pixel_count(image.height, image.width)
     if image.format == "PNG":  # decoding ignores the checksums, and verifying uses the image up
@@ -93,14 +91,14 @@ def _decoded(pillow: Any, file: IO[bytes], size: tuple[int, int] | None) -> Imag
         image = pillow.open(file, formats=["PNG"])
     # A JPEG stores its grey image as one channel, which is three times faster to decode alone.
     # The least size is a square, as the image may yet be turned.
-    least_size = None if size is None else (_DRAFT_MARGIN * int(max(size)),) * 2
+    least_size = None if size is None else (_DRAFT_MARGIN * max(size),) * 2
     image.draft("L", least_size)
     image.load()
     grey = _in_grey(pillow, image)
     if turn := _TURNS.get(_orientation(image)):
         grey = grey.transpose(pillow.Transpose[turn])
     if size is not None:
-        grey = grey.resize((int(size[1]), int(size[0])), pillow.Resampling.BICUBIC)
+        grey = grey.resize(size[::-1], pillow.Resampling.BICUBIC)
     return grey
 
 

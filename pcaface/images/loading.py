@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcaface._archive import StrPath
 from pcaface._backend import get_num_threads
-from pcaface.images.decoding import check_size, decode
+from pcaface._files import StrPath
+from pcaface.images.decoding import as_size, decode
 from pcaface.images.folders import list_folder
 from pcaface.images.lists import read_list
 
@@ -96,11 +96,10 @@ def load_stack(
     progress: Callable[[int, int], None] | None = None,
 ) -> NDArray[np.uint8]:
     """Decode one or more files into an (n, height, width) array."""
-    check_size(size)
     pixels = bytearray()  # grows in place, where stacking a list would hold every image twice
     shapes: list[tuple[int, ...]] = []
     uniform = True
-    for image in _decode_all(paths, size):
+    for image in _decode_all(paths, as_size(size)):
         shapes.append(image.shape)
         uniform = uniform and image.shape == shapes[0]
         if uniform:

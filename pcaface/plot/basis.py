@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import Array, Floats, as_numbers
+from pcaface._arrays import Array, Floats, as_numbers, is_integer
 from pcaface.pca import PCA
 from pcaface.recognition import Eigenfaces
 
@@ -54,7 +53,7 @@ class PictureBasis(NamedTuple):
         if image.shape != self.mean.shape:
             raise ValueError(f"the image has shape {image.shape}, not {self.mean.shape}")
         counts = spread_counts(most) if counts is None else list(counts)
-        if not counts or not all(isinstance(k, Integral) and 0 <= k <= most for k in counts):
+        if not counts or not all(is_integer(k) and 0 <= k <= most for k in counts):
             raise ValueError(f"the model has {most} components, so steps run from 0 to {most}")
         captured = np.concatenate([[0], np.cumsum(self.variance_ratios)])
         return [

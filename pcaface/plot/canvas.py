@@ -65,8 +65,8 @@ def show(axes: Axes, image: Array, caption: str, limits: tuple[Any, Any] = (None
 
 def about_zero(image: Array) -> tuple[float, float]:
     """Limits that make zero mid-grey."""
-    reach = float(abs(image).max()) or 1.0
-    return -reach, reach
+    peak = float(abs(image).max()) or 1.0
+    return -peak, peak
 
 
 def in_percent(axis: Any) -> None:

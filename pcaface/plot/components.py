@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import as_numbers
+from pcaface._arrays import as_count, as_numbers
 from pcaface.pca import PCA
 from pcaface.plot import canvas
 from pcaface.plot.basis import PictureBasis, variance_ratios
@@ -38,9 +38,8 @@ def eigenfaces(
         Needed for a PCA that was fitted on flattened rows.
     figure : Figure or SubFigure, optional
     """
-    _require_positive("count", count)
     basis = PictureBasis.of(model, shape)
-    faces = basis.faces[:count]
+    faces = basis.faces[: as_count(count, "count")]
     first, *rest = _rows_of_tiles(figure, 1 + len(faces), basis.mean.shape)
     canvas.show(first, basis.mean, "mean face")
     for i, face in enumerate(faces):
@@ -60,8 +59,7 @@ def spectrum(model: PCA | Eigenfaces, count: int = 50, *, figure: Figure | None 
         The most components to show.
     figure : Figure or SubFigure, optional
     """
-    _require_positive("count", count)
-    captured = np.cumsum(variance_ratios(model)[:count])
+    captured = np.cumsum(variance_ratios(model)[: as_count(count, "count")])
     numbers = np.arange(1, len(captured) + 1)
     title = f"The first {len(captured)} components capture {captured[-1]:.1%} of the variance"
     bars = canvas.chart(figure, title, "component", "eigenvalue")
@@ -122,11 +120,10 @@ def wavelet_bands(
         The deepest level. The details of one level share a grey scale, on which zero is mid-grey.
     figure : Figure or SubFigure, optional
     """
-    _require_positive("level", level)
     smooth = as_numbers(image, "image")
     if smooth.ndim != 2:
         raise ValueError(f"the image must be (height, width), not {smooth.shape}")
-    grid = canvas.tiles(figure, level, 4, smooth.shape)
+    grid = canvas.tiles(figure, as_count(level, "level"), 4, smooth.shape)
     for row in range(level):
         smooth, details = dwt2(smooth, wavelet)
         first, *rest = grid[4 * row : 4 * row + 4]
@@ -143,8 +140,3 @@ def wavelet_bands(
 def _rows_of_tiles(figure: Figure | None, count: int, shape: tuple[int, ...]) -> list[canvas.Axes]:
     rows = math.ceil(count / TILES_PER_ROW)
     return canvas.tiles(figure, rows, math.ceil(count / rows), shape)
-
-
-def _require_positive(name: str, value: object) -> None:
-    if not isinstance(value, int | np.integer) or value < 1:
-        raise ValueError(f"{name} must be a positive integer, not {value!r}")

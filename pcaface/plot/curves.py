@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from pcaface._arrays import as_count
 from pcaface.evaluation import Evaluation
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
@@ -30,7 +31,7 @@ def cmc(results: Results, ranks: int = 20, *, figure: Figure | None = None) -> F
     axes = canvas.chart(figure, "Cumulative match (CMC)", "rank", "right person found by this rank")
     captions = []
     for name, result in _named(results):
-        shares = result.cmc[:ranks]
+        shares = result.cmc[: as_count(ranks, "ranks")]
         axes.plot(np.arange(1, len(shares) + 1), shares, ".-")
         captions.append(f"{name}{result.accuracy:.1%} at rank 1")
     canvas.in_integers(axes.xaxis)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from pcaface._arrays import Floats, as_numbers
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
-from pcaface.recognition import Eigenfaces, Recognizer
+from pcaface.recognition import AnyRecognizer
 from pcaface.recognition.matches import KNOWN, NOT_FACE, UNKNOWN
 
 VERDICT_COLOURS = {KNOWN: canvas.GREEN, UNKNOWN: canvas.RED, NOT_FACE: canvas.GREY}
@@ -19,7 +18,7 @@ BINS = 40
 
 
 def candidates(
-    model: Recognizer[Any],
+    model: AnyRecognizer,
     probe: ArrayLike,
     gallery: ArrayLike | None = None,
     *,
@@ -72,7 +71,7 @@ def candidates(
 
 
 def distances(
-    model: Recognizer[Any],
+    model: AnyRecognizer,
     *,
     known: ArrayLike | None = None,
     strangers: ArrayLike | None = None,
@@ -98,15 +97,13 @@ def distances(
     found = [(name, c, model.identify(images)) for name, c, images in groups if images is not None]
     nearest = [(name, colour, matches.distance) for name, colour, matches in found]
     unlike = [(name, colour, matches.face_distance) for name, colour, matches in found]
-    # With both of its thresholds set by hand, Eigenfaces holds the same distance to each.
-    by_hand = model.threshold is not None and model.face_threshold is not None
-    is_classic = by_hand and isinstance(model, Eigenfaces)
     if not found:
         nearest = [
             ("same person", canvas.GREEN, calibration.same_person_distances),
             ("strangers", canvas.RED, calibration.stranger_distances),
         ]
-        unlike = nearest if is_classic else [("faces", canvas.BLUE, calibration.face_distances)]
+        faces = [("faces", canvas.BLUE, calibration.face_distances)]
+        unlike = nearest if calibration.face_rule == "distance" else faces
 
     figure = canvas.figure_to_draw_on(figure, (10, 3.8))
     left, right = figure.subplots(1, 2)

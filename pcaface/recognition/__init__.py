@@ -1,13 +1,14 @@
 """Face recognisers: three kinds of subspace under one way to enrol, calibrate and decide."""
 
-from pcaface.recognition.eigenfaces import Eigenfaces
-from pcaface.recognition.fisherfaces import Fisherfaces
+from pcaface.recognition.calibration.thresholds import Calibration, NotCalibratedError
 from pcaface.recognition.matches import Match, Matches
-from pcaface.recognition.recognizer import Recognizer
-from pcaface.recognition.thresholds import Calibration, NotCalibratedError
-from pcaface.recognition.two_band import FaceRecognizer
+from pcaface.recognition.methods.eigenfaces import Eigenfaces
+from pcaface.recognition.methods.face_recognizer import FaceRecognizer
+from pcaface.recognition.methods.fisherfaces import Fisherfaces
+from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
 
 __all__ = [
+    "AnyRecognizer",
     "Calibration",
     "Eigenfaces",
     "FaceRecognizer",

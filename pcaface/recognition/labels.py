@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pcaface._arrays import Array
+from pcaface._arrays import Array, Floats, Indices, is_integer
 
 Label: TypeAlias = str | int
 Labels: TypeAlias = "Label | Iterable[Label] | Array"
-Indices: TypeAlias = NDArray[np.intp]
 
 
 def as_label(value: object) -> Label:
     if isinstance(value, str):
         return str.__str__(value)  # a plain str, also from NumPy's subclass or an enum
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    if is_integer(value):
         return int(value)
     raise TypeError(f"a label must be a string or an integer, not {value!r}")
 
@@ -37,10 +34,10 @@ def as_labels(labels: Any, count: int) -> list[Label]:
 
 
 def number_people(
-    labels: Sequence[Label], known: Sequence[Label] = ()
+    labels: Sequence[Label], enrolled: Sequence[Label] = ()
 ) -> tuple[tuple[Label, ...], Indices]:
-    """The distinct labels in order of appearance after `known`, and each label's place in them."""
-    numbers = {label: number for number, label in enumerate(known)}
+    """The distinct labels in order of appearance after `enrolled`, and each label's place."""
+    numbers = {label: number for number, label in enumerate(enrolled)}
     people = [numbers.setdefault(label, len(numbers)) for label in labels]
     return tuple(numbers), np.array(people, np.intp)
 
@@ -66,6 +63,6 @@ def rank_within_person(people: Indices) -> Indices:
     return ranks
 
 
-def person_means(rows: Array, people: Indices) -> NDArray[np.float64]:
+def person_means(rows: Array, people: Indices) -> Floats:
     """The mean row of each person who has any, in order."""
     return np.array([rows[own].mean(axis=0, dtype=np.float64) for own in rows_by_person(people)])

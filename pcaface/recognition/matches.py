@@ -7,11 +7,35 @@ from dataclasses import dataclass
 from operator import index
 from typing import NamedTuple
 
-from pcaface._arrays import Array, Floats
-from pcaface.recognition.labels import Indices, Label
-from pcaface.recognition.thresholds import Source
+import numpy as np
+
+from pcaface._arrays import Array, Floats, Indices
+from pcaface.recognition.calibration.thresholds import (
+    ENOUGH_PEOPLE,
+    Calibration,
+    NotCalibratedError,
+    Source,
+)
+from pcaface.recognition.labels import Label
 
 KNOWN, UNKNOWN, NOT_FACE = "known", "unknown", "not_face"
+
+
+def decide(distance: Floats, faceness: Floats, limits: Calibration) -> tuple[Array, Floats]:
+    """Each probe's status, and the face distance that it was judged by."""
+    if limits.threshold is None:
+        raise NotCalibratedError(
+            "these images set no threshold that keeps strangers out. Supply more people "
+            f"({ENOUGH_PEOPLE} are enough) or several different images of each, or "
+            "call calibrate(strangers) with faces of other people, or set threshold by hand. "
+            "predict gives the nearest person without a threshold"
+        )
+    face_distance = distance.copy() if limits.face_rule == "distance" else faceness
+    is_near = distance <= limits.threshold
+    is_face = face_distance <= limits.face_threshold
+    if limits.face_rule == "faceness_or_match":
+        is_face |= is_near
+    return np.where(is_face, np.where(is_near, KNOWN, UNKNOWN), NOT_FACE), face_distance
 
 
 class Match(NamedTuple):

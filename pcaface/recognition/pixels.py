@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._archive import Archive
-from pcaface._arrays import Array, as_numbers, for_kernels, require_finite
-
-Shape = tuple[int, int]
+from pcaface._arrays import Array, Shape, as_numbers, as_shape, for_kernels, require_finite
 
 # The usual scales, 1, 255, 4095 and 65535, lie 16 or more apart. An image can be only a little
 # brighter than everything in the training set, but it can be very much darker.
@@ -21,19 +17,11 @@ BRIGHTEST = 4
 DARKEST = 1 / 64
 
 
-def batches(count: int, entries_each: int, entries: int) -> Iterator[slice]:
-    """Cut `count` items into batches of about `entries` numbers. No items are one empty batch."""
-    step = max(1, entries // max(1, entries_each))
-    return (slice(start, start + step) for start in range(0, max(count, 1), step))
-
-
 def as_training_stack(images: ArrayLike, labels: Any, image_shape: Shape | None) -> Array:
     """A 2-D array is one image, unless it has a label for each row: then the rows are images."""
     array = as_numbers(images, "images")
     if image_shape is not None:
-        if np.shape(image_shape) != (2,) or not all(isinstance(n, Integral) for n in image_shape):
-            raise ValueError(f"image_shape must be (height, width) or None, not {image_shape!r}")
-        array = as_stack(array, (int(image_shape[0]), int(image_shape[1])))
+        array = as_stack(array, as_shape(image_shape, "image_shape"))
     elif array.ndim == 2:
         has_row_labels = np.ndim(labels) > 0 and len(labels) > 1
         array = array[:, None] if has_row_labels else array[None]
@@ -82,17 +70,17 @@ class PixelRange(NamedTuple):
 
     def require_same_scale(self, images: Array) -> None:
         """Refuse images whose values are in other units. Flat images have no scale to compare."""
-        reach = max(-self.low, self.high)
+        peak = max(-self.low, self.high)
         is_bytes = images.dtype == np.uint8
-        if is_bytes and 255 * DARKEST < reach < 255 * BRIGHTEST:
+        if is_bytes and 255 * DARKEST < peak < 255 * BRIGHTEST:
             return  # both are 8-bit, however dark
         lows, highs = (np.asarray(f(images, axis=(1, 2)), float) for f in (np.min, np.max))
-        reaches = np.maximum(-lows, highs)
+        peaks = np.maximum(-lows, highs)
         # Beside well-lit images a nearly black one is just that, up to a point.
-        darkest = DARKEST / 2 if (reaches >= DARKEST * reach).any() else DARKEST
-        wrong = is_bytes | (reaches > BRIGHTEST * reach) | (reaches < darkest * reach)
+        darkest = DARKEST / 2 if (peaks >= DARKEST * peak).any() else DARKEST
+        wrong = is_bytes | (peaks > BRIGHTEST * peak) | (peaks < darkest * peak)
         # Values centred on zero, as from -1 to 1, reach as far below the training range as into it.
-        wrong |= (self.low >= 0) & (lows < -reach / 4) & (highs < -2 * lows)
+        wrong |= (self.low >= 0) & (lows < -peak / 4) & (highs < -2 * lows)
         for i in np.flatnonzero(wrong & (lows < highs))[:1]:
             raise ValueError(
                 f"image {i} is on another scale: its {images.dtype} pixels run from {lows[i]:g} to "

@@ -12,16 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface._archive import Archive
-from pcaface._arrays import Array, Floats
+from pcaface._arrays import Array, Floats, Indices
 from pcaface.linalg import inverse_factor, product
 from pcaface.pca import PCA
-from pcaface.recognition.labels import Indices, person_means, rows_by_person
+from pcaface.recognition.labels import person_means, rows_by_person
 
 MAX_AXES = 300  # later components of faces are so weak that they would hardly be shrunk
 
 
-class Scatter(NamedTuple):
-    """S is the scatter within people plus `between` times that of their means.
+class Shrinkage(NamedTuple):
+    """What to shrink: S is the scatter within people plus `between` times that of their means.
 
     The means are not centred. What all faces share is then their strongest direction, and is
     shrunk like any other, with no mean face that a few people would estimate badly.
@@ -44,14 +44,14 @@ class Whitening(NamedTuple):
     factors: Floats
 
     @classmethod
-    def learn(cls, features: Array, people: Indices, scatter: Scatter) -> Whitening:
-        rows = scatter.rows(features, people)
+    def fit(cls, features: Array, people: Indices, shrinkage: Shrinkage) -> Whitening:
+        rows = shrinkage.rows(features, people)
         if not rows.any():
             raise ValueError("the images are constant: each is one flat shade, with no face in it")
         if len(rows) == 1:  # PCA asks for two samples, and a zero adds nothing to the scatter
             rows = np.concatenate([rows, np.zeros_like(rows)])
         pca = PCA(min(MAX_AXES, *rows.shape), center=False).fit(rows)
-        return cls(pca.components_, 1 / np.sqrt(1 + pca.singular_values_**2 / scatter.ridge))
+        return cls(pca.components_, 1 / np.sqrt(1 + pca.singular_values_**2 / shrinkage.ridge))
 
     @classmethod
     def restore(cls, archive: Archive, width: int) -> Whitening:
@@ -69,7 +69,7 @@ class Whitening(NamedTuple):
         return Whitening(self.axes, 1 / self.factors)
 
     def leave_out(
-        self, features: Array, people: Indices, scatter: Scatter
+        self, features: Array, people: Indices, shrinkage: Shrinkage
     ) -> tuple[Floats, Floats]:
         """Whiten each training feature as if its person had not been learnt from.
 
@@ -82,7 +82,7 @@ class Whitening(NamedTuple):
         """
         coordinates = product(features, self.axes.T)
         inside = coordinates * self.factors
-        learnt = scatter.rows(inside, people) / np.sqrt(scatter.ridge)
+        learnt = shrinkage.rows(inside, people) / np.sqrt(shrinkage.ridge)
         regained = np.empty_like(inside)
         for group in rows_by_person(people):
             own = learnt[group]

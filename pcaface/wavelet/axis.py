@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from pcaface.wavelet.separable import AxisFilter, reflected
+from pcaface.filters.separable import AxisFilter, reflected
 
 MODES = ("symmetric", "periodization")
 Taps = tuple[float, ...]

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcaface._arrays import as_numbers
+from pcaface._arrays import as_count, as_numbers
+from pcaface.filters.separable import apply_filters
 from pcaface.wavelet import axis
 from pcaface.wavelet.banks import FilterBank, Wavelet, filter_bank
-from pcaface.wavelet.separable import apply_filters
 
 Band: TypeAlias = NDArray[Any]
 Details: TypeAlias = tuple[Band, Band, Band]
@@ -135,7 +134,7 @@ def wavedec2(
             max((length // (len(bank.dec_lo) - 1)).bit_length() - 1, 0)
             for (bank, _), length in zip(per_axis, images.shape[-2:], strict=True)
         )
-    check_level(level)
+    level = as_level(level)
     smooth = np.array(data) if level == 0 else data
     levels = []
     for _ in range(level):
@@ -173,7 +172,7 @@ def approximation(
     >>> approximation(np.ones((400, 112, 92)), "haar", level=3).shape
     (400, 14, 12)
     """
-    check_level(level)
+    level = as_level(level)
     stack = _as_band(images, LAST_TWO)
     down, across = (
         axis.low_pass_analysis(bank.dec_lo, edge, length, level)
@@ -186,7 +185,7 @@ def expand(
     band: ArrayLike, wavelet: Wavelets, level: int = 1, mode: Modes = "symmetric", *, shape: Pair
 ) -> Band:
     """The images of size `shape` that have this `approximation` and no detail."""
-    check_level(level)
+    level = as_level(level)
     smooth = _as_band(band, LAST_TWO)
     per_axis = _per_axis(wavelet, mode)
     _check_origin(smooth, shape, per_axis, level)
@@ -197,10 +196,8 @@ def expand(
     return _as_result(apply_filters(smooth, down, across), smooth)
 
 
-def check_level(level: object) -> None:
-    """Refuse anything but a possible number of levels."""
-    if not isinstance(level, Integral) or not 0 <= int(level) <= MAX_LEVEL:
-        raise ValueError(f"level must be an integer from 0 to {MAX_LEVEL}; got {level!r}")
+def as_level(level: object) -> int:
+    return as_count(level, "level", 0, MAX_LEVEL)
 
 
 def _per_axis(wavelet: Any, mode: Any) -> list[tuple[FilterBank, str]]:

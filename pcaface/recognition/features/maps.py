@@ -1,4 +1,4 @@
-"""What is measured in a picture before anything is learnt.
+"""Maps of texture, edges and lines.
 
 Everything starts from the logarithm of a small copy of the image. Light multiplies the skin's
 reflectance, so in the logarithm it is a smooth added term, which differences remove. Widths are
@@ -15,10 +15,10 @@ from collections.abc import Callable
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats
-from pcaface.recognition.filters import area_average, gaussian, slope
-from pcaface.recognition.pixels import Shape, batches
-from pcaface.wavelet.separable import AxisFilter, apply_filters
+from pcaface._arrays import Array, Floats, Shape, batches
+from pcaface.filters.separable import AxisFilter, apply_filters
+from pcaface.filters.smoothing import area_average, gaussian, slope
+from pcaface.recognition.features.vectors import reciprocal
 
 BLACK_LEVEL = 0.02  # of the mean brightness; keeps the logarithm from magnifying noise in shadows
 FLAT = 1e-9  # a smaller range of the logarithm is rounding error
@@ -48,7 +48,7 @@ def log_image(images: Array, side: int) -> Floats:
     small = working_shape(shape, side)
     pixels = apply_filters(images, *map(area_average, shape, small))
     pixels -= np.minimum(pixels.min(axis=(1, 2), keepdims=True), 0)
-    pixels *= _reciprocal(_image_means(pixels))
+    pixels *= reciprocal(_image_means(pixels))
     pixels += BLACK_LEVEL
     logs: Floats = np.log(pixels, out=pixels)
     logs[np.ptp(logs, axis=(1, 2)) < FLAT] = 0
@@ -68,7 +68,7 @@ def texture(logs: Floats) -> Floats:
     detail = logs - blur(logs, max(FINEST_TEXTURE, TEXTURE_WIDTH * side))
     contrast = np.sqrt(blur(detail * detail, CONTRAST_WIDTH * side))
     contrast += CONTRAST_FLOOR * _image_means(contrast)
-    detail *= _reciprocal(contrast)
+    detail *= reciprocal(contrast)
     return detail
 
 
@@ -119,16 +119,6 @@ def pool(images: Floats, cells: int) -> Floats:
     return apply_filters(images, *_windows(images, cells))
 
 
-def unit_rows(values: Array) -> Floats:
-    """Each item flattened and scaled to length 1. Zeros stay zeros."""
-    rows = values.reshape(len(values), math.prod(values.shape[1:]))
-    return np.asarray(rows * _reciprocal(lengths(rows))[:, None])
-
-
-def lengths(rows: Array) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
-
-
 def _pooled_votes(x: Floats, y: Floats, count: int, cells: int, saturation: float) -> Floats:
     """Each pixel's vector (x, y) votes for the nearest of `count` evenly spread directions."""
     angles = np.arange(count) * (2 * np.pi / count)
@@ -137,11 +127,6 @@ def _pooled_votes(x: Floats, y: Floats, count: int, cells: int, saturation: floa
     maps = np.empty((len(x), count, down.n_outputs, across.n_outputs))
     _backend.kernels.pool_edges(x, y, directions, saturation, down.rows, across.rows, maps)
     return np.sqrt(maps)  # evens out the variance of strong and weak cells
-
-
-def _reciprocal(values: Floats) -> Floats:
-    """1 / values for values >= 0. It is finite at zero, so that 0 times it is 0."""
-    return np.asarray(1 / np.maximum(values, np.finfo(np.float64).tiny))
 
 
 def _image_means(images: Floats) -> Floats:

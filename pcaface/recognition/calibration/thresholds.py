@@ -10,6 +10,7 @@ import numpy as np
 from pcaface._arrays import Floats
 
 Source = Literal["manual", "strangers", "held_out_people", "same_person", "none"]
+FaceRule = Literal["faceness", "faceness_or_match", "distance"]
 
 ENOUGH_PEOPLE = 8  # fewer people say too little about how alike two strangers can be
 FEWEST_STRANGERS = 10  # images that `calibrate` needs
@@ -17,7 +18,7 @@ ENOUGH_STRANGERS = 30  # fewer supplied images can only tighten a threshold
 TAIL_SHARE = 1 / 3  # this lowest share of the distances gives the shape of their tail...
 TAIL_SAMPLES = (8, 50)  # ...within these limits on its size
 OUTLIER_GAP = 5  # median gaps; a lower distance is a mislabelled duplicate, not part of the tail
-SAME_PERSON_SHARE = 0.9  # of held-out images that the fallback may accept...
+GENUINE_SHARE = 0.9  # of held-out images that the fallback may accept...
 LONE_PERSON_SHARE = 0.5  # ...and when there is no second person to bound it by
 
 
@@ -42,6 +43,9 @@ class Calibration(NamedTuple):
         From held-out images to the other images of their own person.
     face_distances : ndarray
         The `face_distance` of faces that the face test had not seen.
+    face_rule : {"faceness", "faceness_or_match", "distance"}
+        What makes a picture a face: passing the face test, that or being known, or, under the
+        classic rule of `Eigenfaces`, its distance from the nearest enrolled face.
     """
 
     source: Source
@@ -50,21 +54,22 @@ class Calibration(NamedTuple):
     stranger_distances: Floats
     same_person_distances: Floats
     face_distances: Floats
+    face_rule: FaceRule
 
 
 class Evidence(NamedTuple):
     """Samples of the distance to the nearest enrolled person. Any of them may be empty."""
 
     supplied: Floats  # of strangers given by the user
-    held_out: Floats  # of enrolled people, as strangers to the others...
+    held_out: Floats  # of enrolled people, as impostors to the others...
     n_people: int  # ...and how many different people those are
-    same_person: Floats
+    genuine: Floats
     by_chance: Floats  # of random points
 
 
 def recognition_threshold(evidence: Evidence, rate: float) -> tuple[float | None, Source]:
     """The best-founded threshold that names this share of strangers, and what it rests on."""
-    supplied, held_out, n_people, same_person, by_chance = evidence
+    supplied, held_out, n_people, genuine, by_chance = evidence
     options: list[tuple[float, Source]] = []
     if len(supplied):
         options.append((lower_quantile(supplied, rate), "strangers"))
@@ -72,9 +77,9 @@ def recognition_threshold(evidence: Evidence, rate: float) -> tuple[float | None
         bounds = [lower_quantile(held_out, rate)] if n_people else []
         if n_people >= ENOUGH_PEOPLE:
             options.append((bounds[0], "held_out_people"))
-        elif len(same_person):
-            share = SAME_PERSON_SHARE if n_people else LONE_PERSON_SHARE
-            bounds.append(float(np.quantile(same_person, share)))
+        elif len(genuine):
+            share = GENUINE_SHARE if n_people else LONE_PERSON_SHARE
+            bounds.append(float(np.quantile(genuine, share)))
             bounds += [lower_quantile(by_chance, rate)] if len(by_chance) else []
             options.append((min(bounds), "same_person"))
     # Zero means that strangers coincide with enrolled faces, and no threshold can part them.

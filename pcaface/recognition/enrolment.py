@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats
-from pcaface.recognition.labels import Indices, Label, label_array, number_people, person_means
-from pcaface.recognition.pixels import batches
-from pcaface.recognition.space import Space
+from pcaface._arrays import Array, Floats, Indices, batches
+from pcaface.recognition.labels import Label, label_array, number_people, person_means
+from pcaface.recognition.method import Subspace
 
 DISTANCES_AT_ONCE = 2**21  # 16 MB
 
@@ -46,28 +45,34 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Roster:
+class Enrolment:
     """Image i has the vector `vectors[i]` and shows the person called `labels[people[i]]`."""
 
-    space: Space
+    subspace: Subspace
     labels: tuple[Label, ...]
     people: Indices
     rows: Rows
-    centres: Array | None  # one for each person, if the space uses them
+    centres: Array | None  # one for each person, if the subspace uses them
 
     @classmethod
-    def of(cls, space: Space, vectors: Array, labels: Sequence[Label]) -> Roster:
-        nothing = np.empty((0, space.width), space.dtype)
-        centres = nothing if space.centre_weight else None
-        return cls(space, (), np.empty(0, np.intp), Rows(nothing), centres).adding(vectors, labels)
+    def of(cls, subspace: Subspace, vectors: Array, labels: Sequence[Label]) -> Enrolment:
+        nothing = np.empty((0, subspace.width), subspace.dtype)
+        centres = nothing if subspace.centre_weight else None
+        return cls(subspace, (), np.empty(0, np.intp), Rows(nothing), centres).adding(
+            vectors, labels
+        )
 
     @classmethod
-    def restore(cls, archive: Archive, space: Space) -> Roster:
-        vectors = archive.array("vectors", space.dtype, (None, space.width))
-        return cls.of(space, vectors, archive.labels("labels", len(vectors)))
+    def restore(cls, archive: Archive, subspace: Subspace) -> Enrolment:
+        vectors = archive.array("vectors", subspace.dtype, (None, subspace.width))
+        return cls.of(subspace, vectors, archive.labels("labels", len(vectors)))
 
     def state(self) -> State:
-        return {"vectors": self.vectors, "labels": [self.labels[i] for i in self.people]}
+        return {"vectors": self.vectors, "labels": self.image_labels}
+
+    @property
+    def image_labels(self) -> list[Label]:
+        return [self.labels[person] for person in self.people]
 
     @property
     def vectors(self) -> Array:
@@ -77,22 +82,22 @@ class Roster:
     def label_array(self) -> Array:
         return label_array(self.labels)
 
-    def adding(self, vectors: Array, labels: Sequence[Label]) -> Roster:
+    def adding(self, vectors: Array, labels: Sequence[Label]) -> Enrolment:
         names, added = number_people(labels, self.labels)
         people, rows = np.concatenate([self.people, added]), self.rows.appended(vectors)
         centres = self.centres
         if centres is not None and len(added):
             affected = np.flatnonzero(np.isin(people, added))
-            fresh = self.space.centres(person_means(rows.array[affected], people[affected]))
+            fresh = self.subspace.centres(person_means(rows.array[affected], people[affected]))
             centres = np.concatenate([centres, fresh[: len(names) - len(centres)]])
             centres[np.unique(added)] = fresh
-        return Roster(self.space, names, people, rows, centres)
+        return Enrolment(self.subspace, names, people, rows, centres)
 
-    def only(self, persons: Indices) -> Roster:
+    def only(self, persons: Indices) -> Enrolment:
         """A copy with just these people, who come in rising order and are numbered afresh."""
         kept = np.isin(self.people, persons)
-        return Roster(
-            self.space,
+        return Enrolment(
+            self.subspace,
             tuple(self.labels[person] for person in persons),
             np.searchsorted(persons, self.people[kept]),
             Rows(self.vectors[kept]),
@@ -102,11 +107,11 @@ class Roster:
     def distances(self, probes: Array) -> Iterator[tuple[slice, Floats]]:
         """The distance from each probe to each enrolled image, a batch of probes at a time."""
         for part in batches(len(probes), len(self.people), DISTANCES_AT_ONCE):
-            distances = self.space.distances(probes[part], self.vectors)
+            distances = self.subspace.distances(probes[part], self.vectors)
             if self.centres is not None:
-                to_centres = self.space.distances(probes[part], self.centres)
-                distances *= 1 - self.space.centre_weight
-                distances += (self.space.centre_weight * to_centres)[:, self.people]
+                to_centres = self.subspace.distances(probes[part], self.centres)
+                distances *= 1 - self.subspace.centre_weight
+                distances += (self.subspace.centre_weight * to_centres)[:, self.people]
             yield part, distances
 
     def candidates(self, probes: Array, count: int) -> tuple[Floats, Indices]:

@@ -7,9 +7,9 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from pcaface.wavelet.separable import AxisFilter, reflected
+from pcaface.filters.separable import AxisFilter, reflected
 
-GAUSSIAN_REACH = 3.5  # standard deviations; the weights beyond sum to under 0.1%
+TRUNCATION = 3.5  # standard deviations; the weights beyond sum to under 0.1%
 
 
 @lru_cache
@@ -26,12 +26,12 @@ def area_average(length: int, size: int) -> AxisFilter:
 @lru_cache
 def gaussian(length: int, size: int, sigma: float) -> AxisFilter:
     """Gaussian windows centred on `size` equal parts of the input, with reflected edges."""
-    reach = math.ceil(GAUSSIAN_REACH * sigma)
-    target, offset = np.ogrid[:size, -reach : reach + 2]
+    radius = math.ceil(TRUNCATION * sigma)
+    target, offset = np.ogrid[:size, -radius : radius + 2]
     centre = (target + 0.5) * length / size - 0.5
     source = np.floor(centre).astype(np.intp) + offset
     deviations = (source - centre) / sigma
-    weights = np.where(np.abs(deviations) <= GAUSSIAN_REACH, np.exp(-0.5 * deviations**2), 0)
+    weights = np.where(np.abs(deviations) <= TRUNCATION, np.exp(-0.5 * deviations**2), 0)
     weights /= weights.sum(axis=1, keepdims=True)
     return AxisFilter.from_taps(target, reflected(source, length), weights, (size, length))
 

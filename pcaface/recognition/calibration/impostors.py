@@ -1,8 +1,8 @@
-"""Faces that must not be named, kept so that the threshold can follow a changing gallery.
+"""Impostors: faces that must not be named, kept so that the threshold can follow the gallery.
 
-The more people are enrolled, the nearer a stranger's best match is. So a threshold cannot be set
-once: a sample of strangers is stored as vectors, each with its distance to the nearest person.
-An enrolled person serves as a stranger to everyone else.
+The more people are enrolled, the nearer an impostor's best match is. So a threshold cannot be set
+once: a sample of impostors is stored as vectors, each with its distance to the nearest person.
+An enrolled person serves as an impostor to everyone else.
 """
 
 from __future__ import annotations
@@ -12,19 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats
-from pcaface.recognition.labels import Indices, rank_within_person
-from pcaface.recognition.roster import Roster
+from pcaface._arrays import Array, Floats, Indices
+from pcaface.recognition.enrolment import Enrolment
+from pcaface.recognition.labels import rank_within_person
 
-SUPPLIED = -1  # the owner of a stranger who was given to `calibrate`
-MAX_STRANGERS = 1000  # ten of them fall below the threshold for a rate of 1%
+SUPPLIED = -1  # the owner of a stranger's face that was given to `calibrate`
+MAX_IMPOSTORS = 1000  # ten of them fall below the threshold for a rate of 1%
 MAX_PER_PERSON = 10  # further images of one person add little
 FOLDS = 5
 ROUNDING = 1e-9  # a distance computed on another backend agrees to this
 
 
 def sample_rows(people: Indices, owners: Indices) -> Indices:
-    """Which of these images to keep as strangers, beside those with the given `owners`."""
+    """Which of these images to keep as impostors, beside those with the given `owners`."""
     owners = owners[owners != SUPPLIED]
     counts = np.bincount(people)[people]
     room = np.maximum(MAX_PER_PERSON - np.bincount(owners, minlength=people.max() + 1)[people], 0)
@@ -32,10 +32,10 @@ def sample_rows(people: Indices, owners: Indices) -> Indices:
     rows = np.flatnonzero(spread_evenly)
     # Taking them fold by fold leaves few folds to be fitted for a large gallery.
     by_fold = rows[np.argsort(people[rows] % FOLDS, kind="stable")]
-    return by_fold[: max(MAX_STRANGERS - len(owners), 0)]
+    return by_fold[: max(MAX_IMPOSTORS - len(owners), 0)]
 
 
-class Strangers(NamedTuple):
+class Impostors(NamedTuple):
     """`distances[i]` is from `vectors[i]` to the nearest person other than `owners[i]`."""
 
     vectors: Array
@@ -43,20 +43,22 @@ class Strangers(NamedTuple):
     distances: Floats  # infinite while there is no other person
 
     @classmethod
-    def of(cls, vectors: Array, owners: Indices, roster: Roster) -> Strangers:
-        return cls(vectors, owners, roster.nearest_other(vectors, owners))
+    def of(cls, vectors: Array, owners: Indices, enrolment: Enrolment) -> Impostors:
+        return cls(vectors, owners, enrolment.nearest_other(vectors, owners))
 
     @classmethod
-    def supplied(cls, vectors: Array, roster: Roster) -> Strangers:
-        return cls.of(vectors, np.full(len(vectors), SUPPLIED), roster)
+    def supplied(cls, vectors: Array, enrolment: Enrolment) -> Impostors:
+        return cls.of(vectors, np.full(len(vectors), SUPPLIED), enrolment)
 
     @classmethod
-    def restore(cls, archive: Archive, roster: Roster) -> Strangers:
-        vectors = archive.array("vectors", roster.space.dtype, (None, roster.space.width))
+    def restore(cls, archive: Archive, enrolment: Enrolment) -> Impostors:
+        vectors = archive.array(
+            "vectors", enrolment.subspace.dtype, (None, enrolment.subspace.width)
+        )
         owners = archive.array("owners", np.int64, (len(vectors),)).astype(np.intp)
-        in_range = (owners >= SUPPLIED) & (owners < len(roster.labels))
+        in_range = (owners >= SUPPLIED) & (owners < len(enrolment.labels))
         archive.check(in_range.all(), "an owner is not enrolled")
-        has_other = len(roster.labels) > (owners != SUPPLIED)
+        has_other = len(enrolment.labels) > (owners != SUPPLIED)
         distances = np.full(len(vectors), np.inf)
         distances[has_other] = archive.array("distances", np.float64, (int(has_other.sum()),))
         archive.check((distances >= 0).all(), "a distance is negative")
@@ -69,15 +71,15 @@ class Strangers(NamedTuple):
             "distances": self.distances[np.isfinite(self.distances)],
         }
 
-    def joined(self, others: Strangers) -> Strangers:
+    def joined(self, others: Impostors) -> Impostors:
         if not len(others.owners):
             return self
-        return Strangers(*(np.concatenate(pair) for pair in zip(self, others, strict=True)))
+        return Impostors(*(np.concatenate(pair) for pair in zip(self, others, strict=True)))
 
-    def without(self, owner: int) -> Strangers:
-        return Strangers(*(column[self.owners != owner] for column in self))
+    def without(self, owner: int) -> Impostors:
+        return Impostors(*(column[self.owners != owner] for column in self))
 
-    def after_enrolling(self, persons: Indices, before: Roster, after: Roster) -> Strangers:
+    def after_enrolling(self, persons: Indices, before: Enrolment, after: Enrolment) -> Impostors:
         """Follow new images of these people, measuring against the rest only where needed."""
         distances = np.minimum(self.distances, self._nearest_among(persons, after))
         if before.centres is not None:  # a person's centre may also have moved away
@@ -85,16 +87,18 @@ class Strangers(NamedTuple):
             distances[stale] = after.nearest_other(self.vectors[stale], self.owners[stale])
         return self._replace(distances=distances)
 
-    def after_removing(self, person: int, before: Roster, after: Roster) -> Strangers:
+    def after_removing(self, person: int, before: Enrolment, after: Enrolment) -> Impostors:
         vectors, owners, distances = kept = self.without(person)
         stale = kept._are_nearest_to(np.array([person]), before)
         owners -= owners > person
         distances[stale] = after.nearest_other(vectors[stale], owners[stale])
         return kept
 
-    def _nearest_among(self, persons: Indices, roster: Roster) -> Floats:
+    def _nearest_among(self, persons: Indices, enrolment: Enrolment) -> Floats:
         places = np.where(np.isin(self.owners, persons), np.searchsorted(persons, self.owners), -1)
-        return roster.only(persons).nearest_other(self.vectors, places)
+        return enrolment.only(persons).nearest_other(self.vectors, places)
 
-    def _are_nearest_to(self, persons: Indices, roster: Roster) -> Array:
-        return np.asarray(self._nearest_among(persons, roster) <= self.distances * (1 + ROUNDING))
+    def _are_nearest_to(self, persons: Indices, enrolment: Enrolment) -> Array:
+        return np.asarray(
+            self._nearest_among(persons, enrolment) <= self.distances * (1 + ROUNDING)
+        )

@@ -12,25 +12,24 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats
-from pcaface.recognition import features
-from pcaface.recognition.labels import Indices
-from pcaface.recognition.pixels import Shape
-from pcaface.recognition.whitening import Scatter, Whitening
+from pcaface._arrays import Array, Floats, Indices, Shape
+from pcaface.recognition.features import maps
+from pcaface.recognition.features.vectors import lengths, unit_rows
+from pcaface.recognition.whitening import Shrinkage, Whitening
 
 SKETCH_SIDE = 32
 SKETCH_CELLS = 8
 SHADING_WEIGHT = 0.4  # shading varies more among faces than edges do; this evens the two out
 BLANK_ROUGHNESS = 4.0  # faces are near 0.5 and noise near 1: put a blank picture far beyond both
 # The ridge is about the squared distance between the sketches of two pictures of one face.
-ALL_VARIATION = Scatter(between=1, ridge=0.03)
+ALL_VARIATION = Shrinkage(between=1, ridge=0.03)
 NOT_BLANK = BLANK_ROUGHNESS / 2
 DEVIATIONS = 2.5  # passes 99% of strangers, and more of the enrolled, who lie nearer
 UPRIGHT_SAMPLE = 8  # images of a batch that are checked for being transposed
 CLEARLY_NEARER = 0.7  # turning a non-face hardly changes its distance; turning a face halves it
 
 
-class FaceTest(NamedTuple):
+class Faceness(NamedTuple):
     """The whitening of the training sketches, and the distances of faces that it has not seen."""
 
     whitening: Whitening
@@ -38,10 +37,10 @@ class FaceTest(NamedTuple):
     upright: Floats | None  # for square images: the sign of the mean less its transpose
 
     @classmethod
-    def learn(cls, images: Array, people: Indices) -> FaceTest:
+    def fit(cls, images: Array, people: Indices) -> Faceness:
         sketches = sketch(images)
         sketches[sketches[:, -1] == BLANK_ROUGHNESS] = 0  # a blank in training is still no face
-        whitening = Whitening.learn(sketches, people, ALL_VARIATION)
+        whitening = Whitening.fit(sketches, people, ALL_VARIATION)
         groups = people if people.any() else np.arange(len(people))  # one person: image by image
         _, unseen = whitening.leave_out(sketches, groups, ALL_VARIATION)
         upright = None
@@ -51,9 +50,9 @@ class FaceTest(NamedTuple):
         return cls(whitening, unseen[unseen > 0] if len(images) > 1 else np.empty(0), upright)
 
     @classmethod
-    def restore(cls, archive: Archive, shape: Shape) -> FaceTest:
-        grid = features.working_shape(features.working_shape(shape, SKETCH_SIDE), SKETCH_CELLS)
-        width = (features.DIRECTIONS + 1) * grid[0] * grid[1] + 1
+    def restore(cls, archive: Archive, shape: Shape) -> Faceness:
+        grid = maps.working_shape(maps.working_shape(shape, SKETCH_SIDE), SKETCH_CELLS)
+        width = (maps.DIRECTIONS + 1) * grid[0] * grid[1] + 1
         side = len(range(0, shape[0], _thumbnail_step(shape[0])))
         return cls(
             Whitening.restore(archive, width),
@@ -73,7 +72,7 @@ class FaceTest(NamedTuple):
 
     def distances(self, images: Array) -> Floats:
         """What is left of each sketch once the ways in which faces vary are shrunk away."""
-        return features.lengths(self.whitening.apply(sketch(images)))
+        return lengths(self.whitening.apply(sketch(images)))
 
     def require_upright(self, images: Array) -> None:
         """Refuse square images that are faces only when transposed: no shape betrays them."""
@@ -89,7 +88,7 @@ class FaceTest(NamedTuple):
             if np.mean((turned <= limit) & (turned < CLEARLY_NEARER * as_given)) > 1 / 2:
                 raise ValueError("the images look transposed: swap their rows and columns")
 
-    def having_seen(self, faces: Array) -> FaceTest:
+    def having_seen(self, faces: Array) -> Faceness:
         """The same test, with more examples of how far away a true face can be."""
         distances = self.distances(faces)
         return self._replace(unseen=np.concatenate([self.unseen, distances[distances < NOT_BLANK]]))
@@ -99,15 +98,15 @@ def sketch(images: Array) -> Floats:
     """Each image's edges and shading on a coarse grid, and last its roughness."""
 
     def describe(logs: Floats) -> Floats:
-        edges = features.unit_rows(features.edge_maps(logs, SKETCH_CELLS, saturation=0))
+        edges = unit_rows(maps.edge_maps(logs, SKETCH_CELLS, saturation=0))
         variation = logs - logs.mean(axis=(1, 2), keepdims=True)
-        shading = features.unit_rows(features.pool(variation, SKETCH_CELLS))
+        shading = unit_rows(maps.pool(variation, SKETCH_CELLS))
         steps = sum(np.square(np.diff(logs, axis=axis)).sum(axis=(1, 2)) for axis in (1, 2))
         spread = 4 * np.square(variation).sum(axis=(1, 2))  # what `steps` comes to for white noise
         ratio = np.divide(steps, spread, np.full(len(logs), BLANK_ROUGHNESS**2), where=spread > 0)
         return np.column_stack([edges, SHADING_WEIGHT * shading, np.sqrt(ratio)])
 
-    return features.measure(images, SKETCH_SIDE, describe)
+    return maps.measure(images, SKETCH_SIDE, describe)
 
 
 def _thumbnails(images: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Separable linear filters, for wavelets, face features and resizing."""

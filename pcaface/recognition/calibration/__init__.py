@@ -1,0 +1,1 @@
+"""The evidence for the two thresholds, and the rules that set them."""

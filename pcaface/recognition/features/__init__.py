@@ -1,0 +1,1 @@
+"""What is measured in a picture before anything is learnt."""

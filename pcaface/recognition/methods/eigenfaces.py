@@ -1,0 +1,135 @@
+"""`Eigenfaces`: nearest neighbours among K-L coefficients (Turk and Pentland, 1991)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pcaface._arrays import Array, Floats, Indices, Shape, as_count
+from pcaface.pca import PCA
+from pcaface.pca.projection import project, rebuild
+from pcaface.recognition.methods.linear import (
+    LinearMethod,
+    LinearRecognizer,
+    LinearSubspace,
+)
+from pcaface.recognition.methods.regression import Span
+
+
+@dataclass(frozen=True)
+class PrincipalComponents(LinearMethod):
+    skip: int
+
+    def fit(self, features: Array, people: Indices) -> LinearSubspace:
+        wanted = self.n_components
+        if isinstance(wanted, int) and self.skip:
+            if wanted + self.skip > min(features.shape):
+                raise ValueError(
+                    f"n_components={wanted} and skip={self.skip} are too many: together they can "
+                    f"be at most {min(features.shape)}"
+                )
+            wanted += self.skip
+        subspace = self._leading(features, wanted)
+        if subspace.width < 1:
+            raise ValueError(f"skip={self.skip} leaves none of the {len(subspace.axes)} components")
+        return subspace
+
+    def fit_fold(
+        self, features: Array, people: Indices, like: LinearSubspace
+    ) -> LinearSubspace | None:
+        if self.n_components is None and not self.skip and self.metric != "whitened_cosine":
+            # Every component is kept and weighed alike, so any orthonormal basis will serve.
+            span = Span(features)
+            axes = span.directions(np.eye(span.coordinates.shape[1]))
+            return replace(like, mean=span.mean, axes=axes)
+        subspace = self._leading(features, min(len(like.axes), *features.shape))
+        return subspace if subspace.width > 0 else None
+
+    def _leading(self, features: Array, wanted: float | None) -> LinearSubspace:
+        pca = PCA(wanted).fit(features)
+        deviations = pca.singular_values_ / np.sqrt(len(features) - 1)
+        ratios = pca.explained_variance_ratio_
+        return LinearSubspace(
+            pca.mean_, pca.components_, deviations, ratios, self.metric, self.skip
+        )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Eigenfaces(LinearRecognizer):
+    """The classic method: compare faces by their leading principal components.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        How many components to match by, or the fraction of the variance to capture, or None for
+        all.
+    wavelet : str or object with a ``filter_bank``, optional
+        Work on the LL band of this wavelet instead of the pixels.
+    level : int
+        The level of that band.
+    metric : {"euclidean", "cosine", "whitened_cosine"}
+        The last scales each coefficient to unit variance first.
+    skip : int
+        Leave out this many leading components, which mostly describe the light. A count in
+        `n_components` starts after them.
+    false_accept_rate : float
+        The share of strangers that `identify` may name.
+    threshold, face_threshold : float, optional
+        Limits to use instead of the calibrated ones. With both, the rule is the classic one on the
+        distance d to the nearest enrolled face: known up to `threshold`, unknown up to
+        `face_threshold`, and not a face beyond.
+    image_shape : (height, width), optional
+        The shape of the images, if they are given to `fit` as flattened rows.
+
+    Examples
+    --------
+    >>> from pcaface.synthetic import make_faces
+    >>> faces = make_faces()
+    >>> Eigenfaces(30, wavelet="haar").fit(faces.images, faces.labels).eigenfaces_.shape
+    (30, 80, 64)
+    """
+
+    skip: int = 0
+
+    _has_classic_rule = True
+
+    def method_for(self, shape: Shape) -> PrincipalComponents:
+        return PrincipalComponents(*self._settings(shape), as_count(self.skip, "skip", 0))
+
+    def reconstruct(self, images: ArrayLike, n_components: int | None = None) -> Floats:
+        """Rebuild full-size pictures from the leading `n_components`, or from all.
+
+        Skipped components count here. One image gives one picture, and a stack gives a stack.
+        """
+        count = len(self._fitted.subspace.axes) if n_components is None else n_components
+        pictures: Floats = self.reconstruct_progressively(images, [count])[0]
+        return pictures
+
+    def reconstruct_progressively(self, images: ArrayLike, counts: Iterable[int]) -> Floats:
+        """A stack with the result of `reconstruct` for each of these numbers of components."""
+        state = self._fitted
+        band, subspace, stack = state.method.band, state.subspace, state.checked(images)
+        coefficients = project(band.features(stack), subspace.mean, subspace.axes, None)
+        counts = [as_count(k, "n_components", 0, len(subspace.axes)) for k in counts]
+        pictures = np.empty((len(counts), *stack.shape))
+        for step, k in zip(pictures, counts, strict=True):
+            step[:] = band.pictures(rebuild(coefficients[:, :k], subspace.mean, subspace.axes[:k]))
+        return pictures[:, 0] if np.shape(images) == band.shape else pictures
+
+    @property
+    def eigenfaces_(self) -> Floats:
+        """Every component, skipped ones included, as a picture of the full size."""
+        return self._fitted.method.band.pictures(self._fitted.subspace.axes)
+
+    @property
+    def explained_variance_(self) -> Floats:
+        """The variance along each of `eigenfaces_`."""
+        return self._fitted.subspace.deviations**2
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        """The share of the total variance along each of `eigenfaces_`."""
+        return self._fitted.subspace.variance_ratios

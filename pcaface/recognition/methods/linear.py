@@ -1,0 +1,213 @@
+"""What Eigenfaces and Fisherfaces share: a few basis images, and a face's coefficients in them."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pcaface import wavelet as wavelets
+from pcaface._archive import Archive, State
+from pcaface._arrays import Array, Floats, Indices, Shape
+from pcaface.distance import sqeuclidean
+from pcaface.linalg import product
+from pcaface.pca.basis import as_wanted
+from pcaface.pca.projection import project
+from pcaface.recognition.calibration.genuine import genuine_distances
+from pcaface.recognition.calibration.impostors import FOLDS
+from pcaface.recognition.features.smooth_band import SmoothBand
+from pcaface.recognition.features.vectors import unit_rows
+from pcaface.recognition.method import HeldOutScores, Method, Subspace
+from pcaface.recognition.methods.regression import JITTER, Span, combination
+from pcaface.recognition.recognizer import Recognizer
+from pcaface.wavelet.banks import Wavelet
+
+METRICS = ("euclidean", "cosine", "whitened_cosine")
+RANDOM_POINTS = 500
+WORTH_COMPRESSING = 2  # with this many pixels for each image, folds run faster in the images' span
+
+
+@dataclass(frozen=True)
+class LinearSubspace(Subspace):
+    """Coefficients along `axes`, of which the first `skip` take no part in matching."""
+
+    mean: Floats
+    axes: Floats
+    deviations: Floats  # of each coefficient over the training set
+    variance_ratios: Floats
+    metric: str
+    skip: int = 0
+
+    @classmethod
+    def restore(cls, archive: Archive, width: int) -> LinearSubspace:
+        axes = archive.array("axes", np.float64, (None, width))
+        subspace = cls(
+            archive.array("mean", np.float64, (width,)),
+            axes,
+            archive.array("deviations", np.float64, (len(axes),)),
+            archive.array("variance_ratios", np.float64, (len(axes),)),
+            as_metric(archive.scalar("metric", str)),
+            archive.scalar("skip", int),
+        )
+        archive.check(0 <= subspace.skip < len(axes), "skip leaves no components")
+        archive.check((subspace.deviations > 0).all(), "a deviation is not positive")
+        return subspace
+
+    def state(self) -> State:
+        return vars(self)
+
+    @property
+    def width(self) -> int:
+        return len(self.axes) - self.skip
+
+    def leading(self, count: int) -> LinearSubspace:
+        """The subspace that a fit for `count` components would give."""
+        kept = slice(self.skip + count)
+        return replace(
+            self,
+            axes=self.axes[kept],
+            deviations=self.deviations[kept],
+            variance_ratios=self.variance_ratios[kept],
+        )
+
+    def embed(self, features: Array) -> Floats:
+        return project(features, self.mean, self.axes[self.skip :], None)
+
+    def random_points(self, vectors: Array) -> Floats:
+        """Points spread like the enrolled vectors. In few dimensions, many fall near one."""
+        weights = np.random.default_rng(0).standard_normal((RANDOM_POINTS, len(vectors)))
+        origin = vectors.mean(axis=0, keepdims=True)
+        return np.asarray(origin + product(weights, vectors, b_origin=origin) / len(vectors) ** 0.5)
+
+    def distances(self, probes: Array, vectors: Array) -> Floats:
+        if self.metric == "euclidean":
+            return np.sqrt(sqeuclidean(probes, vectors))
+        scale = (
+            self.deviations[self.skip :] if self.metric == "whitened_cosine" else self.deviations[0]
+        )
+        # For unit vectors 1 - cos is half the squared distance, which does not cancel near 0.
+        return sqeuclidean(unit_rows(probes / scale), unit_rows(vectors / scale)) / 2
+
+
+def as_metric(name: object) -> str:
+    metric = name.replace("-", "_") if isinstance(name, str) else None
+    if metric is None or metric not in METRICS:
+        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {name!r}")
+    return metric
+
+
+@dataclass(frozen=True)
+class LinearMethod(Method[LinearSubspace]):
+    """A method whose subspace is spanned by pictures."""
+
+    band: SmoothBand
+    n_components: int | float | None
+    metric: str
+
+    @property
+    def shape(self) -> Shape:
+        return self.band.shape
+
+    def features(self, images: Array) -> Array:
+        return self.band.features(images)
+
+    @abstractmethod
+    def fit_fold(
+        self, features: Array, people: Indices, like: LinearSubspace
+    ) -> LinearSubspace | None:
+        """Fit part of the training set, with as many components as it allows; None if none."""
+
+    def cross_validate(
+        self,
+        subspace: LinearSubspace,
+        features: Array,
+        vectors: Array,
+        people: Indices,
+        rows: Indices,
+    ) -> HeldOutScores:
+        """Fit without each fold of people, and carry their coefficients over to the true one.
+
+        In the fold's subspace a hidden face is some combination of the other faces. The same
+        combination of their true vectors is where it would lie as an impostor.
+        """
+        if features.shape[1] >= WORTH_COMPRESSING * len(features):
+            features = Span(features).coordinates
+
+        def fit_fold(kept: Array, their_people: Indices) -> LinearSubspace | None:
+            varies = len(kept) > 1 and (kept != kept[0]).any()
+            return self.fit_fold(kept, their_people, subspace) if varies else None
+
+        done, impostors = [rows[:0]], [vectors[:0]]
+        for fold in np.unique(people[rows] % FOLDS):
+            kept, hidden = people % FOLDS != fold, rows[people[rows] % FOLDS == fold]
+            if fitted := fit_fold(features[kept], people[kept]):
+                others, probes = fitted.embed(features[kept]), fitted.embed(features[hidden])
+                weights = combination(others, probes, JITTER * np.sum(others**2))
+                origin = vectors[kept].mean(axis=0, keepdims=True)
+                impostors.append(origin + product(weights, vectors[kept], b_origin=origin))
+                done.append(hidden)
+        genuine = genuine_distances(fit_fold, features, vectors, people)
+        return HeldOutScores(np.concatenate(done), np.concatenate(impostors), genuine)
+
+    def state(self) -> State:
+        _, bank, level = self.band
+        return {"filters": np.array(bank) if bank else None, "level": level}
+
+    def restore(self, archive: Archive) -> tuple[LinearMethod, LinearSubspace]:
+        saved = archive.section("front_end")
+        filters: Any = saved.array("filters", np.float64, (4, None)) if "filters" in saved else None
+        band = SmoothBand.of(self.shape, filters, saved.scalar("level", int))
+        subspace = LinearSubspace.restore(archive.section("space"), math.prod(band.band_shape))
+        return replace(self, band=band), subspace
+
+
+@dataclass(eq=False, repr=False)
+class LinearRecognizer(Recognizer[LinearMethod, LinearSubspace]):
+    """The parameters and attributes that `Eigenfaces` and `Fisherfaces` share."""
+
+    n_components: float | None = None
+    _: KW_ONLY
+    wavelet: Wavelet | None = None
+    level: int = 1
+    metric: str = "euclidean"
+
+    def transform(self, images: ArrayLike) -> Floats:
+        """The ``(n, n_components_)`` coefficients by which the images are matched."""
+        state = self._fitted
+        return state.embed(state.checked(images))
+
+    @property
+    def n_components_(self) -> int:
+        """How many components are used for matching."""
+        return self._fitted.subspace.width
+
+    @property
+    def mean_(self) -> Floats:
+        """The mean of the pixels, or of the LL band, as one row."""
+        return self._fitted.subspace.mean
+
+    @property
+    def components_(self) -> Floats:
+        """The directions used for matching, as rows like `mean_`."""
+        subspace = self._fitted.subspace
+        return subspace.axes[subspace.skip :]
+
+    @property
+    def mean_face_(self) -> Floats:
+        """`mean_` as a picture of the full size."""
+        return self._fitted.method.band.pictures(self.mean_)
+
+    def _settings(self, shape: Shape) -> tuple[SmoothBand, int | float | None, str]:
+        """The fields of `LinearMethod`."""
+        band = SmoothBand.of(shape, self.wavelet, self.level)
+        return band, as_wanted(self.n_components), as_metric(self.metric)
+
+    def _saved_parameters(self) -> dict[str, Any]:
+        parameters = self.get_params()
+        if not isinstance(self.wavelet, str | None):
+            parameters["wavelet"] = wavelets.filter_bank(self.wavelet)
+        return parameters

@@ -12,9 +12,10 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CORE = Path("pcaface/_core")
+HEADERS = CORE / "runtime"
 GENERATED = Path("build/generated")
 
-# Compiler flags, by target. pcaface/_core/cpu.h asks the CPU for the same features.
+# Compiler flags, by target. runtime/cpu.h asks the CPU for the same features.
 TARGETS = {
     "baseline": [],
     "avx2": ["-mavx2", "-mfma"],
@@ -51,8 +52,8 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
     return Extension(
         f"pcaface._core.{name}",
         [source.as_posix()],
-        include_dirs=[CORE.as_posix()],
-        depends=[header.as_posix() for header in CORE.glob("*.h")],
+        include_dirs=[HEADERS.as_posix()],
+        depends=[header.as_posix() for header in HEADERS.glob("*.h")],
         extra_compile_args=COMMON_FLAGS + flags,
     )
 

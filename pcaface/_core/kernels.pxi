@@ -12,7 +12,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from pcaface._core.simd cimport *
+from pcaface._core.runtime.simd cimport *
 
 import numpy as np
 
@@ -22,25 +22,25 @@ instruction_set = INSTRUCTION_SET.decode()
 
 # Each file uses only those above it. Strided loops are written `for j from a <= j < b by step`,
 # since Cython compiles `range` to C only when the step is a literal.
-include "rows.pxi"
-include "pool.pxi"
-include "matrix.pxi"
-include "summary.pxi"
-include "tile.pxi"
-include "product.pxi"
-include "pixel_gram.pxi"
-include "screen.pxi"
-include "search.pxi"
-include "gram_schmidt.pxi"
-include "work_matrix.pxi"
-include "cholesky.pxi"
-include "jacobi_lanes.pxi"
-include "householder.pxi"
-include "qr_steps.pxi"
-include "secular.pxi"
-include "start.pxi"
-include "jacobi.pxi"
-include "eigen.pxi"
-include "stacks.pxi"
-include "filters.pxi"
-include "edges.pxi"
+include "runtime/rows.pxi"
+include "runtime/threads.pxi"
+include "runtime/matrix.pxi"
+include "products/reductions.pxi"
+include "products/micro_kernel.pxi"
+include "products/gemm.pxi"
+include "products/pixel_gram.pxi"
+include "search/screen.pxi"
+include "search/neighbours.pxi"
+include "eigen/gram_schmidt.pxi"
+include "eigen/work_matrix.pxi"
+include "eigen/cholesky.pxi"
+include "eigen/two_sided.pxi"
+include "eigen/tridiagonal/householder.pxi"
+include "eigen/tridiagonal/qr.pxi"
+include "eigen/tridiagonal/secular.pxi"
+include "eigen/tridiagonal/divide_and_conquer.pxi"
+include "eigen/one_sided.pxi"
+include "eigen/driver.pxi"
+include "eigen/stacks.pxi"
+include "image/filters.pxi"
+include "image/edges.pxi"

@@ -1,23 +1,26 @@
-"""One image file to one upright, grey, 8-bit array."""
+"""One picture, from a file, Pillow or NumPy, to one upright grey array."""
 
 from __future__ import annotations
 
-import struct
-from typing import IO, TYPE_CHECKING, Any
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcaface._arrays import Shape, as_shape
+from pcaface._arrays import Array, Shape, as_numbers, as_shape, require_finite
 from pcaface._extras import require
 from pcaface._files import StrPath
 from pcaface.images.formats import FORMAT_NAMES, FORMATS
+from pcaface.images.luma import WHITE, luma
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_PIXELS = 175_000_000  # just under the 179 million at which Pillow itself refuses
-WHITE = 255
 
 # A JPEG can be decoded at 1/2 to 1/8 scale, for far less work. Stopping at three times the wanted
 # size leaves the result to the resampling filter, as for any other format.
@@ -58,6 +61,39 @@ def load_image(path: StrPath, *, size: Shape | None = None) -> NDArray[np.uint8]
     return decode(path, as_size(size)).copy()
 
 
+def is_picture(value: object) -> bool:
+    """Whether this is a path or a Pillow image, which NumPy must not be left to convert."""
+    return isinstance(value, str | os.PathLike) or is_pillow_image(value)
+
+
+def is_pillow_image(value: object) -> TypeGuard[Image]:
+    pillow = sys.modules.get("PIL.Image")  # whoever holds such an image has imported it
+    return pillow is not None and isinstance(value, pillow.Image)
+
+
+def as_grey(picture: Any, name: str = "picture") -> Array:
+    """One picture as a 2-D grey array, which may be read-only. A grey array is not copied.
+
+    A path or a Pillow image gives what `load_image` does. An array of grey, grey and alpha, RGB or
+    RGBA pixels keeps its scale.
+    """
+    if isinstance(picture, str | os.PathLike):
+        return decode(picture, None)
+    if is_pillow_image(picture):
+        with _reading(getattr(picture, "filename", "") or f"given as {name}") as pillow:
+            picture = np.asarray(_from_pillow(pillow, picture))
+    pixels = as_numbers(picture, name)
+    if not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (2,), (3,), (4,)):
+        raise ValueError(
+            f"{name} has shape {pixels.shape}, but one picture is (height, width) or (height, "
+            "width, channels), with 1 to 4 channels: grey or RGB, then perhaps alpha"
+        )
+    require_finite(pixels, name)
+    if pixels.ndim == 2:
+        return pixels
+    return pixels[..., 0] if pixels.shape[2] == 1 else luma(pixels)
+
+
 def as_size(size: object) -> Shape | None:
     if size is None:
         return None
@@ -67,20 +103,34 @@ def as_size(size: object) -> Shape | None:
 
 def decode(path: StrPath, size: Shape | None) -> NDArray[np.uint8]:
     """`load_image` for a size already checked. The result may be read-only."""
-    pillow = require("PIL.Image", "images")
     # Given a path, Pillow maps uncompressed TIFFs into memory and scrambles the rotated ones.
-    with open(path, "rb") as file:  # noqa: PTH123
-        try:
-            return np.asarray(_decoded(pillow, file, size))
-        except pillow.UnidentifiedImageError:
-            raise ValueError(f"{path} is damaged or is not a {FORMAT_NAMES} image") from None
-        except pillow.DecompressionBombError as error:
-            limit = f"the limit is {MAX_PIXELS:,} pixels"
-            raise ValueError(f"cannot read the image {path}: {limit}. {error}") from None
-        except MemoryError:
-            raise
-        except Exception as error:  # on damaged bytes, each decoder raises types of its own
-            raise ValueError(f"cannot read the image {path}: {error}") from error
+    with open(path, "rb") as file, _reading(path) as pillow:  # noqa: PTH123
+        return np.asarray(_decoded(pillow, file, size))
+
+
+@contextmanager
+def _reading(source: object) -> Iterator[Any]:
+    """Pillow, with whatever it raises turned into a ValueError that names the image."""
+    pillow = require("PIL.Image", "images")
+    try:
+        yield pillow
+    except pillow.UnidentifiedImageError:
+        raise ValueError(f"{source} is damaged or is not a {FORMAT_NAMES} image") from None
+    except pillow.DecompressionBombError as error:
+        limit = f"the limit is {MAX_PIXELS:,} pixels"
+        raise ValueError(f"cannot read the image {source}: {limit}. {error}") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # on damaged bytes, each decoder raises types of its own
+        raise ValueError(f"cannot read the image {source}: {error}") from error
+
+
+def _from_pillow(pillow: Any, image: Any) -> Image:
+    """An image that is only opened so far is read as its file would be, and is left as it is."""
+    is_unread = getattr(image, "tile", None) and image.fp and not image.decoderconfig
+    if is_unread and image.format in (*FORMATS, "MPO") and image.tell() == 0:
+        return _decoded(pillow, image.fp, None)
+    return _upright_grey(pillow, image)
 
 
 def _decoded(pillow: Any, file: IO[bytes], size: Shape | None) -> Image:
@@ -93,13 +143,15 @@ def _decoded(pillow: Any, file: IO[bytes], size: Shape | None) -> Image:
     # The least size is a square, as the image may yet be turned.
     least_size = None if size is None else (_DRAFT_MARGIN * max(size),) * 2
     image.draft("L", least_size)
+    grey = _upright_grey(pillow, image)
+    return grey if size is None else grey.resize(size[::-1], pillow.Resampling.BICUBIC)
+
+
+def _upright_grey(pillow: Any, image: Image) -> Image:
     image.load()
     grey = _in_grey(pillow, image)
-    if turn := _TURNS.get(_orientation(image)):
-        grey = grey.transpose(pillow.Transpose[turn])
-    if size is not None:
-        grey = grey.resize(size[::-1], pillow.Resampling.BICUBIC)
-    return grey
+    turn = _TURNS.get(_orientation(image))
+    return grey.transpose(pillow.Transpose[turn]) if turn else grey
 
 
 def _in_grey(pillow: Any, image: Image) -> Image:
@@ -109,7 +161,8 @@ def _in_grey(pillow: Any, image: Image) -> Image:
         image = image.getchannel("L")
     elif image.has_transparency_data:
         paper = pillow.new("RGBA", image.size, "white")
-        image = pillow.alpha_composite(paper, image.convert("RGBA"))
+        straight = image.convert("LA") if image.mode == "La" else image  # its only conversion
+        image = pillow.alpha_composite(paper, straight.convert("RGBA"))
     return image if image.mode == "L" else image.convert("L")
 
 
@@ -117,7 +170,7 @@ def _orientation(image: Image) -> Any:
     """The EXIF orientation still to be applied. Loading a TIFF has applied and cleared it."""
     try:
         return image.getexif().get(_EXIF_ORIENTATION) if image.info else None
-    except (SyntaxError, struct.error):  # broken metadata does not make the picture unreadable
+    except Exception:  # broken metadata, whatever it raises, does not make the picture unreadable
         return None
 
 
@@ -130,7 +183,8 @@ def _scaled_to_bytes(image: Image) -> NDArray[np.uint8]:
     """Scale grey samples of more than 8 bits, which Pillow's own conversion would clip."""
     samples = np.asarray(image)
     tags = getattr(image, "tag_v2", {})
-    (bits, *_) = tags.get(_TIFF_BITS_PER_SAMPLE, (16,))
+    is_16_bit = image.mode.startswith("I;16") or image.format in ("PPM", "PNG")
+    (bits, *_) = tags.get(_TIFF_BITS_PER_SAMPLE, (16 if is_16_bit else 32,))
     # Integers of up to 16 bits state their range. Floats and 32-bit integers do not, and get the
     # narrowest customary one that holds them.
     ranges = [2**bits - 1] if bits <= 16 and image.mode != "F" else [1, WHITE, 2**16 - 1]

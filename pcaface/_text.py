@@ -1,6 +1,9 @@
-"""Users' text made fit to display."""
+"""Users' text: made fit to display, and compared as a reader would."""
 
 import re
+import warnings
+from collections.abc import Iterable
+from unicodedata import normalize
 
 # Control codes, which a terminal obeys; line separators and direction overrides, which rearrange
 # the text around them; and the surrogates that stand for undecodable bytes in a file name.
@@ -14,3 +17,21 @@ def printable(text: str) -> str:
     José\n\x1b[2J
     """
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def warn_of_lookalikes(labels: Iterable[object]) -> None:
+    """Report the first two labels that a reader would take for one. They stay two people."""
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if isinstance(label, str):
+            first = spellings.setdefault(
+                " ".join(normalize("NFKC", label).casefold().split()), label
+            )
+            if first != label:
+                # Raised from this one line, it is shown once however many steps see the labels.
+                warnings.warn(
+                    f"the labels {first!a} and {label!a} differ only in letter case, spacing or "
+                    "Unicode form, and count as two people: spell them alike if they are one",
+                    stacklevel=1,
+                )
+                return

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices, is_integer
+from pcaface._text import warn_of_lookalikes
 
 Label: TypeAlias = str | int
 Labels: TypeAlias = "Label | Iterable[Label] | Array"
@@ -18,19 +20,38 @@ def as_label(value: object) -> Label:
         return str.__str__(value)  # a plain str, also from NumPy's subclass or an enum
     if is_integer(value):
         return int(value)
+    # A .mat file stores numbers as floats, and wraps each cell of a cell array in an array.
+    if isinstance(value, float | np.floating) and _is_whole(float(value)):
+        return int(value)
+    if isinstance(value, np.ndarray) and value.size == 1:
+        return as_label(value.item())
     raise TypeError(f"a label must be a string or an integer, not {value!r}")
+
+
+def _is_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) < 2**53  # beyond, two people may round to one
 
 
 def as_labels(labels: Any, count: int) -> list[Label]:
     """One label for each of `count` images. A single label stands for all of them."""
-    if isinstance(labels, np.ndarray):
-        labels = (labels[:, 0] if labels.shape[1:] == (1,) else labels).tolist()
+    if hasattr(labels, "__array__"):
+        labels = _row_or_column(np.asanyarray(labels))
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
         return [as_label(labels)] * count
     checked = [as_label(label) for label in labels]
     if len(checked) != count:
         raise ValueError(f"there are {count} images but {len(checked)} labels")
+    warn_of_lookalikes(checked)
     return checked
+
+
+def _row_or_column(labels: Array) -> Any:
+    if labels.ndim > 1 and labels.size not in labels.shape:
+        raise ValueError(
+            f"labels has shape {labels.shape}, but must be one row or one column. If it is "
+            "one-hot, with a column for each person, pass labels.argmax(axis=1)"
+        )
+    return list(chain(*labels.tolist())) if labels.ndim == 2 else labels.tolist()
 
 
 def number_people(

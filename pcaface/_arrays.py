@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+import operator
+import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, TypeGuard
 
@@ -19,16 +22,22 @@ Progress = Callable[[int, int], object]  # called with (done, total)
 
 EPS = float(np.finfo(np.float64).eps)
 CANNOT_OVERFLOW = 2.0**480  # sums of squares of smaller numbers stay in range
+MOST_CHANNELS = 4  # red, green, blue and alpha
+LEAST_SIDE = 8  # of anything that is taken for a colour picture
 KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
-    """An array of real numbers, without a copy if it already is one."""
+    """An array of real numbers, without a copy if it already is one.
+
+    Pillow images, alone or in lists, become what `load_image` gives.
+    """
     if type(values) is not np.ndarray:
         if hasattr(values, "toarray"):
             raise TypeError(f"{name} is sparse, which is not supported: pass {name}.toarray()")
         if hasattr(values, "filled") and np.ma.is_masked(values):
             raise ValueError(f"{name} has masked entries: fill or drop them first")
+        values = _with_images_in_grey(values, name)
         try:
             values = np.asarray(values)
         except ValueError:
@@ -37,11 +46,40 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
     if values.dtype.kind in "fuib":
         return values
     if values.dtype.kind == "O":
+        items = values.tolist()
+        if (greys := _with_images_in_grey(items, name)) is not items:
+            return as_numbers(greys, name)
         _refuse_mixed_sizes(values if values.ndim == 1 else (), name)
-        return np.array(values.tolist(), np.float64)
+        return np.array(items, np.float64)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real")
     raise TypeError(f"{name} must hold numbers, not {values.dtype}")
+
+
+def is_pillow_image(value: object) -> bool:
+    pillow = sys.modules.get("PIL.Image")  # whoever holds such an image has imported it
+    return pillow is not None and isinstance(value, pillow.Image)
+
+
+def _with_images_in_grey(values: Any, name: str) -> Any:
+    """NumPy would read palette indices as grey levels, and channels as columns.
+
+    Values that hold no Pillow image are returned themselves.
+    """
+    if is_pillow_image(values):
+        from pcaface.images.decoding import as_grey  # which builds on this module
+
+        return as_grey(values, name)
+    if isinstance(values, list | tuple | deque) and values and not np.isscalar(values[0]):
+        items = [_with_images_in_grey(item, name) for item in values]
+        if any(map(operator.is_not, items, values)):
+            return items
+    return values
+
+
+def ends_in_channels(shape: tuple[int, ...]) -> bool:
+    """Whether this is (..., height, width, channels) and not a stack of small blocks."""
+    return len(shape) >= 3 and 0 < shape[-1] <= MOST_CHANNELS and min(shape[-3:-1]) >= LEAST_SIDE
 
 
 def _refuse_mixed_sizes(items: Any, name: str) -> None:

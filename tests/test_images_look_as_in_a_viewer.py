@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageFile, PngImagePlugin
 
 from pcaface.images import MAX_PIXELS, load_image
 from pcaface.synthetic import make_faces
@@ -76,12 +76,35 @@ def test_deep_samples_are_scaled_not_clipped(reloaded, file_format, samples):
     assert_array_equal(reloaded(Image.fromarray(samples), file_format), FACE)
 
 
+@pytest.mark.parametrize("white", [1, 255, 65535])
+@pytest.mark.parametrize("excess", [1e-7, 0.1])
+def test_floats_a_little_outside_their_scale_are_clipped(reloaded, white, excess):
+    samples = np.array([[-excess, 0.2, 1 + excess]], np.float32) * white
+    assert reloaded(Image.fromarray(samples), "TIFF").tolist() == [[0, 51, 255]]
+
+
+def test_a_dark_photo_in_floats_stays_dark(reloaded):
+    assert reloaded(Image.fromarray(np.array([[0, 9]], np.float32)), "TIFF").tolist() == [[0, 9]]
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_signed_samples_are_white_at_their_maximum(reloaded, bits):
+    def signed(*samples):
+        stored = np.array([samples], f"i{bits // 8}").view(f"u{bits // 8}")
+        return reloaded(Image.fromarray(stored), "TIFF", tiffinfo={339: 2})
+
+    most = 2 ** (bits - 1) - 1
+    assert signed(0, most).tolist() == [[0, 255]]
+    with pytest.raises(ValueError, match=f"span -{most} to {most}"):
+        signed(-most, most)
+
+
 def test_pgm_is_scaled_by_its_stated_maximum(tmp_path):
     (tmp_path / "ten-bit").write_text("P2\n3 1\n1023\n0 341 1023\n")
     assert load_image(tmp_path / "ten-bit").tolist() == [[0, 85, 255]]
 
 
-@pytest.mark.parametrize("sample", [-1, 1e6, np.nan])
+@pytest.mark.parametrize("sample", [-1, 2.5, 1000, 1e6, np.nan, np.inf])
 def test_samples_on_no_known_scale_are_refused(reloaded, sample):
     with pytest.raises(ValueError, match="samples span"):
         reloaded(Image.fromarray(np.full((2, 2), sample, np.float32)), "TIFF")
@@ -101,6 +124,9 @@ def test_exif_orientation_is_applied_once(reloaded, file_format, options, orient
 
 def test_broken_metadata_does_not_hide_the_picture(reloaded):
     assert_array_equal(reloaded(Image.fromarray(FACE), "PNG", exif=b"not really EXIF"), FACE)
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Raw profile type exif", "\nexif\n8\nnot hexadecimal")
+    assert_array_equal(reloaded(Image.fromarray(FACE), "PNG", pnginfo=text), FACE)
 
 
 def test_transparency_is_composited_on_white(reloaded):
@@ -132,13 +158,18 @@ def test_a_bad_size_is_refused(size):
 
 @pytest.mark.parametrize("file_format", ["PPM", "PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP"])
 @pytest.mark.filterwarnings("ignore:Corrupt EXIF data")
-@pytest.mark.parametrize("kept", [0, 0.02, 0.5])
-def test_a_truncated_image_is_an_error_that_names_it(tmp_path, file_format, kept):
+@pytest.mark.parametrize("kept", [0, 0.02, 0.5, 0.8])
+@pytest.mark.parametrize("lenient", [False, True])
+def test_a_truncated_image_is_an_error_that_names_it(
+    tmp_path, monkeypatch, file_format, kept, lenient
+):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient)
     path = tmp_path / "cut-short"
     Image.fromarray(FACE).save(path, file_format)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(ValueError, match="cut-short"):
         load_image(path)
+    assert ImageFile.LOAD_TRUNCATED_IMAGES is lenient
 
 
 def test_a_changed_byte_in_a_png_never_gives_other_pixels(tmp_path):

@@ -5,8 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
+from pcaface import PCA, Eigenfaces, wavelet
 from pcaface.images import load_image
 from pcaface.images.decoding import as_grey, is_picture
+from pcaface.synthetic import make_faces
 
 RGBA = np.random.default_rng(0).integers(0, 256, (300, 250, 4), np.uint8)  # more than one band
 GREY = RGBA[..., 0]
@@ -83,3 +85,42 @@ def test_other_shapes_are_refused(shape):
 def test_pixels_must_be_finite(shape, value):
     with pytest.raises(ValueError, match="picture contains"):
         as_grey(np.full(shape, value))
+
+
+FACES = make_faces(4, 2, 2, size=(24, 20))
+TINTED = (FACES.images[..., None] * [1, 0.8, 0.6]).astype(np.uint8)
+
+
+@pytest.mark.parametrize("mode", ["P", "RGB", "CMYK"])
+@pytest.mark.parametrize("container", [list, tuple, lambda items: np.fromiter(items, object)])
+def test_pillow_images_are_grey_pictures_everywhere(mode, container):
+    images = container([Image.fromarray(face).convert(mode) for face in TINTED])
+    greys = np.array([image.convert("L") for image in images])
+    assert_array_equal(PCA(3).fit_transform(images), PCA(3).fit_transform(greys))
+    assert_array_equal(wavelet.dwt2(images[0], "haar")[0], wavelet.dwt2(greys[0], "haar")[0])
+    model = Eigenfaces(3).fit(images, FACES.labels)
+    assert_array_equal(model.transform([greys[0], images[1]]), model.transform(greys[:2]))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda picture: Eigenfaces().fit(picture, "Ada"),
+        lambda picture: Eigenfaces().fit(FACES.images, FACES.labels).enroll(picture, "Ada"),
+        lambda picture: PCA().fit(picture),
+        lambda picture: PCA().partial_fit(picture),
+        lambda picture: wavelet.dwt2(picture, "haar"),
+        lambda picture: wavelet.wavedec2(picture[None], "haar"),
+        lambda picture: wavelet.approximation(picture, "haar", level=1),
+    ],
+)
+def test_one_colour_picture_is_no_stack_of_narrow_ones(call, channels):
+    with pytest.raises(ValueError, match=r"has shape \(.*300, 250, .*grey"):
+        call(RGBA[..., :channels])
+
+
+def test_small_blocks_and_named_axes_are_still_stacks():
+    assert PCA(2).fit(RGBA[:, :4]).sample_shape_ == (4, 4)
+    assert wavelet.dwt2(RGBA, "haar", axes=(1, 2))[0].shape == (300, 125, 2)
+    assert wavelet.wavedec2(RGBA[:, :32].reshape(300, 16, 8), "haar")[0].shape == (300, 2, 1)

@@ -57,7 +57,7 @@ def test_pixel_types_give_pywavelets_types(backend, dtype):
 
 
 def test_layout_in_memory_changes_nothing(backend):
-    images = np.random.default_rng(0).normal(size=(4, 20, 70))
+    images = np.random.default_rng(0).normal(size=(5, 20, 70))
     frozen = images.copy()
     frozen.flags.writeable = False
     repeated = np.broadcast_to(images[0], images.shape)

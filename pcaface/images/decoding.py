@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, Any, TypeGuard
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcaface._arrays import Array, Shape, as_numbers, as_shape, require_finite
+from pcaface._arrays import Array, Shape, as_numbers, as_shape, is_pillow_image, require_finite
 from pcaface._extras import require
 from pcaface._files import StrPath
+from pcaface.images.depth import needs_scaling, scaled_to_bytes
 from pcaface.images.formats import FORMAT_NAMES, FORMATS
-from pcaface.images.luma import WHITE, luma
+from pcaface.images.luma import luma
+from pcaface.images.truncation import whole_images_only
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -32,8 +33,6 @@ _TURNS = {
     2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_270",
     7: "TRANSVERSE", 8: "ROTATE_90",
 }  # fmt: skip
-_TIFF_BITS_PER_SAMPLE = 258
-_TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 
 
 def load_image(path: StrPath, *, size: Shape | None = None) -> NDArray[np.uint8]:
@@ -64,11 +63,6 @@ def load_image(path: StrPath, *, size: Shape | None = None) -> NDArray[np.uint8]
 def is_picture(value: object) -> bool:
     """Whether this is a path or a Pillow image, which NumPy must not be left to convert."""
     return isinstance(value, str | os.PathLike) or is_pillow_image(value)
-
-
-def is_pillow_image(value: object) -> TypeGuard[Image]:
-    pillow = sys.modules.get("PIL.Image")  # whoever holds such an image has imported it
-    return pillow is not None and isinstance(value, pillow.Image)
 
 
 def as_grey(picture: Any, name: str = "picture") -> Array:
@@ -113,7 +107,8 @@ def _reading(source: object) -> Iterator[Any]:
     """Pillow, with whatever it raises turned into a ValueError that names the image."""
     pillow = require("PIL.Image", "images")
     try:
-        yield pillow
+        with whole_images_only():
+            yield pillow
     except pillow.UnidentifiedImageError:
         raise ValueError(f"{source} is damaged or is not a {FORMAT_NAMES} image") from None
     except pillow.DecompressionBombError as error:
@@ -150,13 +145,13 @@ def _decoded(pillow: Any, file: IO[bytes], size: Shape | None) -> Image:
 def _upright_grey(pillow: Any, image: Image) -> Image:
     image.load()
     grey = _in_grey(pillow, image)
-    turn = _TURNS.get(_orientation(image))
+    turn = _turn(image)
     return grey.transpose(pillow.Transpose[turn]) if turn else grey
 
 
 def _in_grey(pillow: Any, image: Image) -> Image:
-    if image.mode == "F" or image.mode.startswith("I"):
-        image = pillow.fromarray(_scaled_to_bytes(image))
+    if needs_scaling(image):
+        image = pillow.fromarray(scaled_to_bytes(image))
     elif image.mode == "LAB":
         image = image.getchannel("L")
     elif image.has_transparency_data:
@@ -166,10 +161,10 @@ def _in_grey(pillow: Any, image: Image) -> Image:
     return image if image.mode == "L" else image.convert("L")
 
 
-def _orientation(image: Image) -> Any:
-    """The EXIF orientation still to be applied. Loading a TIFF has applied and cleared it."""
+def _turn(image: Image) -> str | None:
+    """What the EXIF orientation still asks for. Loading a TIFF has applied and cleared it."""
     try:
-        return image.getexif().get(_EXIF_ORIENTATION) if image.info else None
+        return _TURNS.get(image.getexif().get(_EXIF_ORIENTATION, 1)) if image.info else None
     except Exception:  # broken metadata, whatever it raises, does not make the picture unreadable
         return None
 
@@ -177,24 +172,3 @@ def _orientation(image: Image) -> Any:
 def _check_pixel_count(height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
         raise ValueError(f"{height}x{width} is over the limit of {MAX_PIXELS:,} pixels")
-
-
-def _scaled_to_bytes(image: Image) -> NDArray[np.uint8]:
-    """Scale grey samples of more than 8 bits, which Pillow's own conversion would clip."""
-    samples = np.asarray(image)
-    tags = getattr(image, "tag_v2", {})
-    is_16_bit = image.mode.startswith("I;16") or image.format in ("PPM", "PNG")
-    (bits, *_) = tags.get(_TIFF_BITS_PER_SAMPLE, (16 if is_16_bit else 32,))
-    # Integers of up to 16 bits state their range. Floats and 32-bit integers do not, and get the
-    # narrowest customary one that holds them.
-    ranges = [2**bits - 1] if bits <= 16 and image.mode != "F" else [1, WHITE, 2**16 - 1]
-    darkest, brightest = samples.min(), samples.max()
-    if not 0 <= darkest <= brightest <= ranges[-1]:
-        raise ValueError(f"its samples span {darkest} to {brightest}, outside 0 to {ranges[-1]}")
-    full_scale = next(limit for limit in ranges if brightest <= limit)
-    grey: NDArray[np.uint8] = np.rint(samples * (WHITE / full_scale)).astype(np.uint8)
-    if tags.get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO:
-        grey = WHITE - grey
-    if "transparency" in image.info:
-        grey[samples == image.info["transparency"]] = WHITE
-    return grey

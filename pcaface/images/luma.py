@@ -5,10 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pcaface._arrays import Array, batches
-
-WHITE = 255
-FULL_SCALES = (1, WHITE, 2**16 - 1)  # the customary values of white
-OVERSHOOT = 0.25  # of the full scale: rounding and resampling leave samples a little outside it
+from pcaface.images.depth import WHITE, full_scale
 
 _WEIGHTS = (19595, 38470, 7471)  # 0.299, 0.587 and 0.114 in Pillow's 16-bit fixed point
 _BAND_PIXELS = 2**16  # the temporaries of a band stay in the cache
@@ -23,7 +20,7 @@ def luma(pixels: Array) -> Array:
     has_alpha = channels != 3
     is_bytes = pixels.dtype == np.uint8
     grey = np.empty((height, width), np.uint8 if is_bytes else np.result_type(pixels, np.float32))
-    white, opaque = 0, 0
+    white = opaque = 1.0
     if has_alpha and not is_bytes:
         white, opaque = full_scale(pixels), full_scale(pixels[..., -1])
     for rows in batches(height, width, _BAND_PIXELS):
@@ -40,10 +37,3 @@ def luma(pixels: Array) -> Array:
             total = _WEIGHTS[0] * planes[0] + _WEIGHTS[1] * planes[1] + _WEIGHTS[2] * planes[2]
             grey[rows] = (total + 2**15) >> 16 if is_bytes else total / 2**16
     return grey
-
-
-def full_scale(samples: Array) -> int:
-    """The value of white among samples that do not state it: the least customary one that fits."""
-    peak = float(samples.max())
-    scale = next((s for s in FULL_SCALES if peak <= s * (1 + OVERSHOOT)), int(peak))
-    return min(scale, np.iinfo(samples.dtype).max) if samples.dtype.kind in "iu" else scale

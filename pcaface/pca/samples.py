@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, as_numbers, for_kernels
+from pcaface._arrays import Array, Floats, as_numbers, ends_in_channels, for_kernels
 from pcaface.linalg import summarise
 
 Progress = Callable[[int, int], object]  # called with (done, total)
@@ -41,6 +41,11 @@ def as_rows(
             f"X has shape {values.shape}, which is neither "
             "(n, d) rows nor an (n, height, width) stack of grey images. Reshape your data: "
             "X[None] is one sample, and X.reshape(len(X), -1) flattens colour images"
+        )
+    if ends_in_channels(values.shape) and values.shape[1:] != image_shape:
+        raise ValueError(
+            f"X has shape {values.shape}, like one picture with colour channels. Turn it grey, as "
+            "load_image does. If it really is a stack, pass X.reshape(len(X), -1)"
         )
     if math.isnan(values.size):
         raise ValueError("X has chunks of unknown size: call X.compute_chunk_sizes() first")

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._archive import Archive
-from pcaface._arrays import Array, Shape, as_numbers, as_shape, for_kernels, require_finite
+from pcaface._arrays import (
+    Array,
+    Shape,
+    as_numbers,
+    as_shape,
+    ends_in_channels,
+    for_kernels,
+    require_finite,
+)
 
 # The usual scales, 1, 255, 4095 and 65535, lie 16 or more apart. An image can be only a little
 # brighter than everything in the training set, but it can be very much darker.
@@ -23,8 +31,10 @@ def as_training_stack(images: ArrayLike, labels: Any, image_shape: Shape | None)
     if image_shape is not None:
         array = as_stack(array, as_shape(image_shape, "image_shape"))
     elif array.ndim == 2:
-        has_row_labels = np.ndim(labels) > 0 and len(labels) > 1
+        has_row_labels = np.size(labels) > 1
         array = array[:, None] if has_row_labels else array[None]
+    elif ends_in_channels(array.shape):
+        raise _not_grey(array)
     if not array.size:
         raise ValueError(f"there is nothing to learn from: images has shape {array.shape}")
     stack = as_stack(array, (array.shape[-2], array.shape[-1]) if array.ndim == 3 else (0, 0))
@@ -42,14 +52,21 @@ def as_stack(images: ArrayLike, shape: Shape) -> Array:
     if array.ndim == 3 and array.shape[1:] == shape:
         return for_kernels(array)
 
-    if array.ndim not in (2, 3) or (array.shape[:2] == shape and array.shape[2] in (3, 4)):
-        raise ValueError(
-            f"images has shape {array.shape}, but must be grey: one (height, width) image or an "
-            "(n, height, width) stack. load_image and load_faces turn colour files grey"
-        )
+    is_colour = ends_in_channels(array.shape) or array.shape in ((*shape, 3), (*shape, 4))
+    if array.ndim not in (2, 3) or is_colour:
+        raise _not_grey(array)
     size = array.shape[-2:]
     advice = "they look transposed" if size == shape[::-1] else f"load them with size={shape}"
     raise ValueError(f"images have (height, width) {size}, but the model's are {shape}: {advice}")
+
+
+def _not_grey(array: Array) -> ValueError:
+    """An array does not say whether it is RGB or, as from OpenCV, BGR."""
+    return ValueError(
+        f"images has shape {array.shape}, but must be grey: one (height, width) image or an "
+        "(n, height, width) stack. load_image and load_faces turn colour files grey, and Pillow "
+        "images may have any mode"
+    )
 
 
 class PixelRange(NamedTuple):

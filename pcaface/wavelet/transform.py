@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcaface._arrays import as_count, as_numbers
+from pcaface._arrays import as_count, as_numbers, ends_in_channels
 from pcaface.filters.separable import apply_filters
 from pcaface.wavelet import axis
 from pcaface.wavelet.banks import FilterBank, Wavelet, filter_bank
@@ -50,7 +50,10 @@ def dwt2(
     >>> smooth.round(), horizontal.round(), vertical.round()
     (array([[5.]]), array([[-2.]]), array([[-1.]]))
     """
-    images = _as_band(data, axes)
+    return _one_level(_as_images(data, axes), wavelet, mode, axes)
+
+
+def _one_level(images: Band, wavelet: Wavelets, mode: Modes, axes: Pair) -> tuple[Band, Details]:
     down, across = (
         axis.analysis((bank.dec_lo, bank.dec_hi), edge, length)
         for (bank, edge), length in zip(_per_axis(wavelet, mode), images.shape[-2:], strict=True)
@@ -127,7 +130,7 @@ def wavedec2(
     -------
     [approximation, coarsest details, ..., finest details]
     """
-    images = _as_band(data, axes)
+    images = _as_images(data, axes)
     per_axis = _per_axis(wavelet, mode)
     if level is None:
         level = min(
@@ -135,10 +138,10 @@ def wavedec2(
             for (bank, _), length in zip(per_axis, images.shape[-2:], strict=True)
         )
     level = as_level(level)
-    smooth = np.array(data) if level == 0 else data
+    smooth = _moved(images.copy() if level == 0 else images, LAST_TWO, axes)
     levels = []
     for _ in range(level):
-        smooth, details = dwt2(smooth, wavelet, mode, axes)
+        smooth, details = _one_level(_as_band(smooth, axes), wavelet, mode, axes)
         levels.append(details)
     return [smooth, *reversed(levels)]
 
@@ -173,7 +176,7 @@ def approximation(
     (400, 14, 12)
     """
     level = as_level(level)
-    stack = _as_band(images, LAST_TWO)
+    stack = _as_images(images, LAST_TWO)
     down, across = (
         axis.low_pass_analysis(bank.dec_lo, edge, length, level)
         for (bank, edge), length in zip(_per_axis(wavelet, mode), stack.shape[-2:], strict=True)
@@ -209,6 +212,18 @@ def _per_axis(wavelet: Any, mode: Any) -> list[tuple[FilterBank, str]]:
     if any(edge not in axis.MODES for edge in modes):
         raise ValueError(f"mode must be one of {axis.MODES}; got {mode!r}")
     return list(zip(map(filter_bank, wavelets), modes, strict=True))
+
+
+def _as_images(data: ArrayLike, axes: Pair) -> Band:
+    """`_as_band` for an original. Unlike a coarse band, it is not expected to be narrow."""
+    array = as_numbers(data, "the image")
+    if tuple(axes) == LAST_TWO and ends_in_channels(array.shape):
+        raise ValueError(
+            f"the image has shape {array.shape}, which seems to end in colour channels. Turn it "
+            "grey, or name the axes in dwt2 or wavedec2: axes=(0, 1) transforms each channel of "
+            "one picture, and axes=(1, 2) each image of a stack"
+        )
+    return _as_band(array, axes)
 
 
 def _as_band(data: ArrayLike, axes: Pair) -> Band:

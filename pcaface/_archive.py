@@ -12,8 +12,10 @@ from __future__ import annotations
 import io
 import math
 import os
+import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -132,6 +134,9 @@ def read_archive(path: StrPath) -> Archive:
     import struct
     import zipfile
 
+    mode = Path(path).stat().st_mode
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):  # a device may never end, nor a pipe open
+        raise ModelFileError("it is not a regular file")
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             return _read_contents(file)

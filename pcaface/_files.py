@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,23 +13,65 @@ from typing import IO, TypeAlias
 
 StrPath: TypeAlias = "str | os.PathLike[str]"
 
+_ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only once it is completely written."""
+    old = require_writable(path)
     target = Path(path).resolve()  # write through a symbolic link, not over it
     draft = target.with_name(f".pcaface-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            with suppress(FileNotFoundError):  # a private file stays private
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            if old is not None:
+                _keep_access(file.fileno(), old)
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+        _sync_folder(target.parent)
     except OSError as error:
         if error.filename == str(draft):  # the caller has never heard of the draft
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_writable(path: StrPath) -> os.stat_result | None:
+    """The status of the file to be replaced, if any. Renaming alone would replace anything."""
+    try:
+        old = Path(path).stat()
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(old.st_mode):
+        code = errno.EISDIR if stat.S_ISDIR(old.st_mode) else errno.EINVAL
+        raise OSError(code, "Not a regular file: choose another name", os.fspath(path))
+    if not (old.st_mode & _ANY_WRITE and os.access(path, os.W_OK)):  # root has access to all
+        advice = "The file is read-only: make it writable, or choose another name"
+        raise OSError(errno.EACCES, advice, os.fspath(path))
+    return old
+
+
+def _keep_access(descriptor: int, old: os.stat_result) -> None:
+    """Give the new file the old one's group, owner and permissions, as far as the user may."""
+    if sys.platform != "win32":  # there, a file takes its permissions from the folder
+        mode = stat.S_IMODE(old.st_mode)
+        with suppress(OSError):  # open to the group's members
+            os.fchown(descriptor, -1, old.st_gid)
+        if os.fstat(descriptor).st_gid != old.st_gid:  # the new group gets only what all had
+            mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+        os.fchmod(descriptor, mode)
+        with suppress(OSError):  # open to root
+            os.fchown(descriptor, old.st_uid, -1)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut. Windows and some file systems have no way to."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

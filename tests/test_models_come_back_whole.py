@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import pickle
 import stat
 import subprocess
@@ -240,6 +241,41 @@ def test_saving_keeps_a_link_and_private_permissions(tmp_path):
     assert (tmp_path / "link").is_symlink()
     assert stat.S_IMODE((tmp_path / "model").stat().st_mode) == 0o600
     assert pcaface.load(tmp_path / "model").n_components_ == 3
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root gives files away")
+def test_a_save_by_root_keeps_the_owner_and_the_group(tmp_path):
+    (tmp_path / "model").touch(0o640)
+    os.chown(tmp_path / "model", 1234, 5678)
+    MAKERS["pca"]().save(tmp_path / "model")
+    status = (tmp_path / "model").stat()
+    assert (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) == (1234, 5678, 0o640)
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (tmp_path / "model").write_text("old")
+    (tmp_path / "model").chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        MAKERS["pca"]().save(tmp_path / "model")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
+def test_a_pipe_is_neither_replaced_nor_read(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OSError, match="Not a regular file"):
+        MAKERS["pca"]().save(tmp_path / "pipe")
+    with pytest.raises(ModelFileError, match="not a regular file"):
+        pcaface.load(tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot sync a folder")
+def test_the_file_is_synced_and_then_its_folder(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    MAKERS["pca"]().save(tmp_path / "model")
+    assert synced == [(tmp_path / "model").stat().st_ino, tmp_path.stat().st_ino]
 
 
 def test_numpy_parameters_and_a_subclass_can_be_saved(tmp_path):

@@ -60,7 +60,7 @@ def reconstruct(options: Namespace) -> Report:
 def _model(options: Namespace, enough: int | None) -> PCA | Eigenfaces:
     """The saved model, or a PCA of the given faces with `enough` components, or all."""
     source = options.source
-    if source.suffix != ".npz" and not is_zipfile(source):
+    if source.suffix != ".npz" and not (source.is_file() and is_zipfile(source)):
         _, images = files.read_images([source], options.size)
         enough = max(options.steps) if options.steps else enough
         with progress("Finding eigenfaces") as advance:

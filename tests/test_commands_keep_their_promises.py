@@ -17,6 +17,7 @@ from PIL import Image
 
 import pcaface
 from pcaface.cli import main
+from pcaface.cli.files import locked
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(12, 2, 2, size=(30, 24))
@@ -99,6 +100,91 @@ def test_enroll_and_remove_change_the_file(run):
     assert run("remove model.npz person01 person11 --json")["people"] == 10
     labels = [row["label"] for row in run("info model.npz --json")["enrolled"]]
     assert labels == [f"person{number:02}" for number in (*range(2, 11), 12)]
+
+
+def test_one_persons_albums_are_not_people(run):
+    for album, person in ("trip", "person11"), ("work", "person12"):
+        shutil.copytree(f"new/{person}", f"ada/{album}")
+    run("enroll model.npz ada", code=1)
+    assert "--label NAME, or --label-pattern '^[^/]+'" in run.notes
+    assert run("enroll model.npz ada --label Ada --json")["people"] == 11
+    assert run("enroll model.npz ada --label-pattern '^[^/]+' --json")["people"] == 13
+
+
+def write_flat(naming, people, shots):
+    Path("flat").mkdir()
+    for number, shot in np.ndindex(people, shots):
+        name = naming.format(
+            n=number + 1,
+            who=("ada", "bo", "cy", "dee")[number],
+            i=shot + 1,
+            how=("sad", "wry")[shot],
+        )
+        Image.fromarray(FACES.images[4 * number + shot]).save(f"flat/{name}", "PNG")
+
+
+@pytest.mark.parametrize(
+    "naming",
+    [
+        "User.{n}.{i}.jpg", "{who}_0{i}.png", "{who}{i}.png", "Dr {who} ({i}).png", "{n}-{i}.png",
+        "subject0{n}.{how}", "{who}_{how}.png", "dr_{who}_{how}.png", "{n}{i}_{who}.png",
+        "cam1_{who}_{i}.png",
+    ],
+)  # fmt: skip
+def test_flat_shots_are_refused_with_the_pattern_that_works(run, naming):
+    write_flat(naming, people=4, shots=2)
+    for command in "evaluate flat", "train flat -o m.npz":
+        run(command, code=1)
+    advice = re.search(r"--label-pattern '.*?'", run.notes)[0]
+    each = re.search(r"the pattern ('.*')", run.notes)[1]
+    run(f"train flat -o m.npz --method eigenfaces {advice}")
+    assert [row["images"] for row in run("info m.npz --json")["enrolled"]] == [2] * 4
+    assert run(f"train flat -o n.npz --label-pattern {each} --json")["people"] == 8
+
+
+@pytest.mark.parametrize("naming", ["ID-00{n}.tif", "{who}.png", "{who}_1.png", "{n}_{who}.png"])
+def test_one_photo_of_each_person_trains(run, naming):
+    write_flat(naming, people=4, shots=1)
+    assert run("train flat -o m.npz --json")["people"] == 4
+
+
+def test_a_list_with_several_columns_needs_one_named_only_for_labels(run):
+    rows = (f"faces/person0{p}/{i}.png,4C,{p}\n" for p in "12" for i in "01")
+    Path("list.csv").write_text("path,class,who\n" + "".join(rows))
+    run("train list.csv -o m.npz", code=1)
+    assert run("train list.csv -o m.npz --label-column who --json")["people"] == 2
+    assert len(run("identify model.npz list.csv --json")["matches"]) == 4
+
+
+def test_a_label_like_an_enrolled_one_is_reported(run):
+    run("enroll model.npz new/person11 --label Person01")
+    assert re.fullmatch("pcaface: warning: the labels 'person01' and 'Person01' .*\n", run.notes)
+
+
+def test_a_damaged_probe_gets_an_error_row_and_the_rest_their_verdicts(run):
+    command = "identify model.npz faces/person01 --top 2"
+    whole = run(f"{command} --json")["matches"]
+    Path("faces/person01/0.png").write_bytes(Path("faces/person01/0.png").read_bytes()[:100])
+    failed, *rest = run(f"{command} --json", code=1)["matches"]
+    assert rest == whole[1:]
+    assert failed == dict.fromkeys(whole[0]) | {"path": whole[0]["path"], "status": "error"}
+    assert re.fullmatch(r"pcaface: error: .*0\.png.*\n", run.notes)
+    assert ",error," in run("identify model.npz faces/person01/0.png --csv", code=1)
+
+
+def test_a_read_only_model_is_left_alone(run):
+    Path("model.npz").chmod(0o444)
+    before = snapshot()
+    for command in "train faces", "enroll model.npz new", "remove model.npz person01":
+        run(command, code=1)
+        assert "model.npz: The file is read-only" in run.notes
+    assert snapshot() == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_any_user_can_take_the_lock(run):
+    with locked(Path("model.npz")):
+        assert Path(".model.npz.pcaface-lock").stat().st_mode & 0o666 == 0o666
 
 
 def test_a_typed_number_finds_an_integer_label(run):

@@ -81,6 +81,9 @@ def test_an_unreadable_photo_is_not_a_stray(tmp_path, name, data):
         ([], None, "no images"),
         (["a.png", "b.png", "old/a.png"], None, "both directly"),
         (["train/a/1.png", "test/a/1.png"], None, "which folder names the person"),
+        (["set/a/1.png", "set/b/1.png", "rest/1.png"], None, "set may hold many people"),
+        (["train/a/1.png", "test/1.png"], None, "test may hold many people"),
+        (["Train/a_1.png", "test_set/a_2.png"], None, "which folder names the person"),
         (["a_1.png", "b.png"], r"(.)_", "no label in b.png"),
         (["a.png"], "(", "not a regular expression"),
     ],
@@ -89,6 +92,11 @@ def test_an_ambiguous_folder_is_refused(tmp_path, names, pattern, message):
     write_images(tmp_path, *names)
     with pytest.raises(ValueError, match=message):
         load_faces(tmp_path, label_pattern=pattern)
+
+
+def test_one_person_may_be_called_val_or_keep_an_album(tmp_path):
+    write_images(tmp_path, "ada/trip/1.png", "bo/1.png", "Val/1.png")
+    assert load_faces(tmp_path).labels.tolist() == ["ada", "bo", "Val"]
 
 
 def test_mixed_sizes_name_the_odd_file_and_the_cure(tmp_path):
@@ -128,10 +136,10 @@ def load_list(tmp_path_factory):
     folder = tmp_path_factory.mktemp("list")
     write_images(folder, "a/1.png", "b, c/2.png")
 
-    def write_and_load(text):
+    def write_and_load(text, **options):
         data = text if isinstance(text, bytes) else text.replace("HERE", str(folder)).encode()
         (folder / "list.csv").write_bytes(data)
-        return load_faces(folder / "list.csv")
+        return load_faces(folder / "list.csv", **options)
 
     return write_and_load
 
@@ -149,13 +157,24 @@ def load_list(tmp_path_factory):
         ";id;file;Person\n0;1;a/1.png;7\n1;2;b, c/2.png;8",
         "# gone.png;6\na/1.png;7\n# a note\nb, c/2.png;8",
         "path;label\na/1.png;7\npath;label\nb, c/2.png;8",
+        'a/1.png 7\n"b, c/2.png"   8 \n',
+        'All of my faces\n# a/1.png 6\n7 a/1.png\n8 "b, c/2.png"',
+        "D:\\me\\a\\1.png;7\nD:\\me\\b, c\\2.png;8",
+        '/gone/a/a/1.png 7\n"/gone/a/b, c/2.png" 8',
+        '7,../gone/a/1.png\n8,"../gone/b, c/2.png"',
+        "id;path;person_id\n1;a/1.png;7\n2;b, c/2.png;8",
+        "id;path;name\n1.0;a/1.png;7\n2.0;b, c/2.png;8",
+        ";path;who\n0;a/1.png;7\n1;b, c/2.png;8",
+        "path;subject;pose\na/1.png;7;left\nb, c/2.png;8;left",
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(load_list, text):
     assert contents(load_list(text)) == [(0, 7), (1, 8)]
 
 
-@pytest.mark.parametrize("labels", [("7", "007"), ("=1+1", "李雷"), ("NA", "1" * 30), ("#1", "#2")])
+@pytest.mark.parametrize(
+    "labels", [("7", "007"), ("=1+1", "李雷"), ("Na", "Nan"), ("7", "1" * 30), ("#1", "#2")]
+)
 def test_labels_that_are_not_all_plain_integers_stay_text(load_list, labels):
     assert load_list("{};a/1.png\n{};b, c/2.png".format(*labels)).labels.tolist() == list(labels)
 
@@ -178,6 +197,14 @@ def test_list_paths_may_start_from_the_current_folder(tmp_path, monkeypatch):
         ("a/1.png", "line 1 has no label"),
         ("a/1.png;1\na/1.png;", "line 2 has no label"),
         ("a/1.png;1\na/1.png;#N/A", "line 2 has no label, only #N/A"),
+        *((f"a/1.png;1\na/1.png;{no}", f"only {no}") for no in ("NA", "nan", "NULL", "None")),
+        ("/gone/a/1.png;1\n/gone/z/1.png;2", "line 2 names '/gone/z/1.png'"),
+        ("a/1.png 7\nb, c/2.png 8", "line 2.*quotes around a path"),
+        ("id,path,who\n1,a/1.png,Ada\n2,a/1.png,Ada", "unclear.*label_column"),
+        ("path,class,who\na/1.png,4C,Ada\na/1.png,4C,Bo", "unclear.*label_column"),
+        ("path,subject,pupil\na/1.png,Art,Ada\na/1.png,Art,Bo", "unclear.*label_column"),
+        ("path,name,surname\na/1.png,Ada,King\na/1.png,Ada,Lee", "unclear.*label_column"),
+        ("path,Ada,Bo\na/1.png,1,0\na/1.png,0,1", "one-hot.*name in one column"),
         ("a/1.png;1\n;2", "line 2 has no path"),
         ("a/1.png,Ada\na/1.png,Lovelace, Ada", "line 2 has more columns"),
         ("path,label\na/1.png,Lovelace, Ada", "line 2 has more columns"),
@@ -189,6 +216,27 @@ def test_list_paths_may_start_from_the_current_folder(tmp_path, monkeypatch):
 def test_a_faulty_list_names_the_cause(load_list, text, message):
     with pytest.raises(ValueError, match=f"list.csv.*{message}"):
         load_list(text)
+
+
+@pytest.mark.parametrize("column", ["who", "WHO", 3, "3"])
+def test_the_label_column_can_be_named(load_list, column):
+    text = "path;label;Who\na/1.png;happy;Ada\nb, c/2.png;happy;Bo"
+    assert contents(load_list(text, label_column=column)) == [(0, "Ada"), (1, "Bo")]
+
+
+@pytest.mark.parametrize("column", ["whom", "path", 0, 1, 3])
+def test_a_wrong_label_column_lists_the_right_ones(load_list, column):
+    with pytest.raises(ValueError, match=r"columns 2 \('who'\)"):
+        load_list("path;who\na/1.png;Ada", label_column=column)
+
+
+def test_any_space_in_a_name_is_a_space(load_list):
+    assert set(load_list("a/1.png;Ada\xa0King\na/1.png;Ada  King").labels) == {"Ada King"}
+
+
+def test_labels_that_differ_in_case_are_reported(load_list):
+    with pytest.warns(UserWarning, match="'Ada' and 'ada'"):
+        load_list("a/1.png;Ada\na/1.png;ada")
 
 
 PIECES = st.sampled_from(["a/1.png", "b, c/2.png", "gone.png", "label", "7", *';,\t"#\n\r\\ \0'])

@@ -32,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             require(module, "cli")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: output.note(f"warning: {message}")
-            output.print_report(options.run(options), options.format)
+            report = options.run(options)
+            output.print_report(report, options.format)
         sys.stdout.flush()
     except KeyboardInterrupt:
         output.note("interrupted")
@@ -41,12 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
         return PIPE_CLOSED
     except (ArithmeticError, ImportError, MemoryError, OSError, ValueError) as error:
-        output.note(f"error: {_describe(error)}")
+        output.note(f"error: {output.describe_error(error)}")
         return FAILED
-    return 0
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
+    for message in report.errors:
+        output.note(f"error: {message}")
+    return FAILED if report.errors else 0

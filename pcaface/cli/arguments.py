@@ -105,7 +105,7 @@ def _enroll(parser: ArgumentParser) -> None:
         help="one person's image files or folders; without --label, a SOURCE as for train")
     naming = parser.add_mutually_exclusive_group()
     naming.add_argument("--label", metavar="NAME", help="who all the images show")
-    _pattern_option(naming)
+    _label_options(naming)
 
 
 def _remove(parser: ArgumentParser) -> None:
@@ -183,7 +183,7 @@ def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
 
 def _reading_options(parser: ArgumentParser) -> None:
     _size_option(parser)
-    _pattern_option(parser)
+    _label_options(parser)
 
 
 def _size_option(parser: ArgumentParser) -> None:
@@ -191,9 +191,11 @@ def _size_option(parser: ArgumentParser) -> None:
     parser.add_argument("--size", metavar="HxW", type=_size, help=text)
 
 
-def _pattern_option(parser: Any) -> None:
+def _label_options(parser: Any) -> None:
     text = r"take each label from its path, such as 'subject\d+' or '(.+)_\d+'"
     parser.add_argument("--label-pattern", metavar="REGEX", help=text)
+    text = "the heading of a list's label column, or its number from 1"
+    parser.add_argument("--label-column", metavar="COLUMN", help=text)
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from pcaface._arrays import Array
 from pcaface._extras import require
-from pcaface._files import replacing
-from pcaface.cli.output import note, progress
+from pcaface._files import replacing, require_writable
+from pcaface.cli.output import describe_error, note, progress
 from pcaface.images import Faces, load_faces
+from pcaface.images.decoding import decode
 from pcaface.images.folders import find_images
-from pcaface.images.formats import is_image
-from pcaface.images.lists import read_list
-from pcaface.images.loading import load_stack
+from pcaface.images.formats import has_image_suffix, is_image
+from pcaface.images.lists import read_paths
+from pcaface.images.loading import load_stack, read_each
+from pcaface.images.shots import shot_patterns
 from pcaface.models import load
 from pcaface.plot.canvas import Figure
 from pcaface.recognition import AnyRecognizer, Recognizer
@@ -27,12 +29,61 @@ STRAYS_NAMED = 5
 
 def read_faces(source: Path, size: tuple[int, int] | None, options: Namespace) -> Faces:
     with progress("Reading images") as advance:
-        faces = load_faces(source, size=size, label_pattern=options.label_pattern, progress=advance)
+        faces = load_faces(
+            source,
+            size=size,
+            label_pattern=options.label_pattern,
+            label_column=options.label_column,
+            progress=advance,
+        )
     _note_skipped(faces.skipped)
     return faces
 
 
+def read_people(options: Namespace) -> Faces:
+    """`read_faces` for learning who is who, where a person for each shot would be wrong."""
+    source = options.source
+    faces = read_faces(source, options.size, options)
+    if source.is_dir() and options.label_pattern is None and faces.paths[0].parent == source:
+        names = [path.name for path in faces.paths]
+        choices = [
+            f"--label-pattern '{pattern}' for {len(set(labels))} people such as {labels[0]}"
+            for pattern, labels in shot_patterns(names)
+        ]
+        if choices:
+            each = r"(.+)\." if all(map(has_image_suffix, names)) else ".+"
+            raise ValueError(
+                f"the file names in {source} look like several shots of each person: give "
+                f"{', or '.join(choices)}. If every file shows another person, give the pattern "
+                f"'{each}'"
+            )
+    return faces
+
+
 def read_images(sources: list[Path], size: tuple[int, int] | None) -> tuple[list[Path], Array]:
+    paths = image_paths(sources)
+    with progress("Reading images") as advance:
+        return paths, load_stack(paths, size, advance)
+
+
+def read_or_explain(paths: list[Path], size: tuple[int, int]) -> list[Array | str]:
+    """Each image, or why it cannot be read, so that one bad file does not lose the rest."""
+
+    def read(path: Path) -> Array | str:
+        try:
+            return decode(path, size)
+        except (OSError, ValueError) as error:
+            return describe_error(error)
+
+    results: list[Array | str] = []
+    with progress("Reading images") as advance:
+        for result in read_each(paths, read):
+            results.append(result)
+            advance(len(results), len(paths))
+    return results
+
+
+def image_paths(sources: list[Path]) -> list[Path]:
     """The images in any mixture of files, folders and lists, whoever they show."""
     paths: list[Path] = []
     strays: list[Path] = []
@@ -45,14 +96,13 @@ def read_images(sources: list[Path], size: tuple[int, int] | None) -> tuple[list
         elif is_image(source):
             paths.append(source)
         elif len(sources) == 1 or source.suffix.lower() == ".csv":
-            paths += read_list(source).paths
+            paths += read_paths(source)
         else:  # as from photos/*
             strays.append(source)
     _note_skipped(strays)
     if not paths:
         raise ValueError("none of these files is an image")
-    with progress("Reading images") as advance:
-        return paths, load_stack(paths, size, advance)
+    return paths
 
 
 def _note_skipped(paths: list[Path]) -> None:
@@ -72,7 +122,9 @@ def load_recognizer(path: Path) -> AnyRecognizer:
 def locked(path: Path) -> Iterator[None]:
     """Wait for other commands that are changing this model. Readers need no lock."""
     target = path.resolve()
-    with require("filelock", "cli").FileLock(target.with_name(f".{target.name}.pcaface-lock")):
+    lock = target.with_name(f".{target.name}.pcaface-lock")
+    # Taking the lock needs write access, and in a shared folder the next user is someone else.
+    with require("filelock", "cli").FileLock(lock, mode=0o666):
         yield
 
 
@@ -80,15 +132,18 @@ def locked(path: Path) -> Iterator[None]:
 def editing(path: Path) -> Iterator[AnyRecognizer]:
     """Load, change and save a model as one step, so that simultaneous changes all count."""
     path.stat()  # no lock file beside a model that is not there
+    require_writable(path)
     with locked(path):
         model = load_recognizer(path)
         yield model
         model.save(path)
 
 
-def require_folder_for(path: Path) -> None:
+def require_destination(path: Path) -> None:
+    """Refuse now what saving would refuse after the work."""
     if not path.parent.is_dir():
         raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    require_writable(path)
 
 
 def is_free_for_picture(path: Path) -> bool:
@@ -108,7 +163,7 @@ def check_picture_path(path: Path | None, suffixes: tuple[str, ...] = (".png",))
         return
     if path.suffix.lower() not in suffixes:
         raise ValueError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
-    require_folder_for(path)
+    require_destination(path)
     if not is_free_for_picture(path):
         raise ValueError(f"{path} exists and was not drawn by pcaface: choose another name")
 

@@ -31,6 +31,7 @@ class Report:
     table_name: str = ""
     rows: list[Record] = field(default_factory=list)
     details: Record = field(default_factory=dict)  # too long to read, so in JSON only
+    errors: list[str] = field(default_factory=list)  # what failed without stopping the command
 
 
 def print_report(report: Report, style: str) -> None:
@@ -40,6 +41,12 @@ def print_report(report: Report, style: str) -> None:
 def note(message: str) -> None:
     """One line on standard error."""
     print(f"pcaface: {printable(message)}", file=sys.stderr)
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def evaluate(options: Namespace) -> Report:
             splits = " or ".join(SPLIT_OPTIONS[name])
             raise ValueError(f"--{name.replace('_', '-')} needs --split {splits}")
     files.check_picture_path(options.plot)
-    faces = files.read_faces(options.source, options.size, options)
+    faces = files.read_people(options)
     if options.non_faces:
         settings["non_faces"] = files.read_images([options.non_faces], faces.images.shape[1:])[1]
     with progress("Evaluating") as advance:

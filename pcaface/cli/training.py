@@ -30,8 +30,11 @@ def train(options: Namespace) -> Report:
     model = make_model(options)
     if isinstance(model, PCA) and options.strangers:
         raise ValueError("--strangers does not apply to --method pca")
-    files.require_folder_for(options.output)
-    faces = files.read_faces(options.source, options.size, options)
+    files.require_destination(options.output)
+    if isinstance(model, PCA):
+        faces = files.read_faces(options.source, options.size, options)
+    else:
+        faces = files.read_people(options)
     _require_replaceable(options.output, model, faces, options.force)  # before the long work
 
     with progress("Training") as advance:

@@ -12,6 +12,11 @@ from pcaface.images.formats import is_image, without_image_suffix
 
 # Besides dot files: where macOS's zip tool and Synology's servers keep look-alikes of each photo.
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+_SPLIT = re.compile(
+    r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval|gallery|probe|query|(un)?known)"
+    r"([ _-]?(set|data|image|face))?s?",
+    re.IGNORECASE,
+)
 
 
 class Listing(NamedTuple):
@@ -53,13 +58,28 @@ def list_folder(folder: Path, label_pattern: str | re.Pattern[str] | None) -> Li
             f"{folder} holds images both directly ({loose[0].name}) and in subfolders "
             f"({labels[0]}): put each in its person's folder, or give a label pattern"
         )
-    if all(len(path.parts) > depth + 2 for path in filed):
-        raise ValueError(
-            f"the images in {folder} lie two or more folders deep, as {filed[0]} does, so it is "
-            "unclear which folder names the person: give the folder that holds the people's "
-            "folders, or the label pattern '^[^/]+' if this is it"
-        )
+    _require_people(folder, [path.parts[depth:] for path in filed])
     return Listing(filed, labels, strays + loose)
+
+
+def _require_people(folder: Path, images: list[tuple[str, ...]]) -> None:
+    """Refuse subfolders that look like parts of a data set, each with many people in it."""
+    inner: dict[str, set[str]] = {parts[0]: set() for parts in images}
+    for parts in images:
+        inner[parts[0]].add(parts[1] if len(parts) > 2 else "")  # "" for a picture of its own
+    nested = [name for name, own in inner.items() if "" not in own]
+    splits = [name for name in inner if _SPLIT.fullmatch(name)]
+    # One such name among others may be a person's, as Val is.
+    suspects = splits if len(splits) > 1 or len(inner) == 1 else []
+    suspects += [
+        name for name, own in inner.items() if len(own) > 1 and ("" not in own or name in splits)
+    ]
+    if suspects or len(nested) == len(inner):
+        raise ValueError(
+            f"{folder / (suspects or nested)[0]} may hold many people, so it is unclear which "
+            "folder names the person: give the folder that holds the people's folders, or the "
+            f"label pattern '^[^/]+' if each folder in {folder} is one person"
+        )
 
 
 def _labels_by_pattern(names: list[str], label_pattern: str | re.Pattern[str]) -> list[str]:

@@ -11,11 +11,13 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from contextlib import contextmanager
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
+from pcaface.images.columns import Column, choose_label_column
 from pcaface.images.folders import Listing
 from pcaface.images.formats import has_image_suffix, is_image
 
@@ -23,12 +25,14 @@ MAX_LIST_BYTES = 256 * 2**20  # several million rows
 _DELIMITERS = ";\t,|"
 # How far to look for the first image: much farther than any title and header reach.
 _ROWS_SEARCHED, _CHARACTERS_SEARCHED = 100, 100_000
-# Headings of the label column. An earlier group wins, since "id" often numbers the rows.
-_LABEL_HEADINGS = ({"label"}, {"person", "subject", "identity", "name", "class"}, {"id"})
 # At most 18 digits fit in int64. "007" is a name: as a number it would merge with "7".
 # Data frames write 7 as "7.0".
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.00?)?")
-_MISSING_VALUE = re.compile(r"NaN|n/a|#?N/A|#(DIV/0|NULL|NUM|REF|VALUE)!|#NAME\?")
+# As R, pandas, databases and spreadsheets write them. Case counts: Na and Nan are names.
+_MISSING_VALUE = re.compile(
+    r"NA|<NA>|NaN|nan|NULL|null|None|none|\\N|n/a|#?N/A|#(DIV/0|NULL|NUM|REF|VALUE)!|#NAME\?|[-?]"
+)
+_FROM_ELSEWHERE = re.compile(r"([A-Za-z]:|~|\.\.)?/")  # a path that depends on the computer
 
 
 class _Row(NamedTuple):
@@ -40,18 +44,47 @@ class _Row(NamedTuple):
 class _Layout(NamedTuple):
     delimiter: str
     base: Path
+    old_base: str  # what stood for `base` where the list was written, if that was elsewhere
     path_column: int
     first_image: _Row
 
 
-def read_list(source: Path) -> Listing:
+class _Table(NamedTuple):
+    header: _Row
+    records: list[_Row]
+    paths: list[Path]  # one for each record
+    path_column: int
+
+
+def read_list(source: Path, label_column: str | int | None = None) -> Listing:
     """The images that the list names, in its order, with their labels."""
+    with _reading(source) as text:
+        table = _parse(text, source.parent)
+        column = choose_label_column(_columns(table), label_column)
+        labels = [_label(row, column.place) for row in table.records]
+    integers = [_INTEGER.fullmatch(normalize("NFKC", label)) for label in labels]
+    if all(integers):
+        return Listing(table.paths, [int(match[1]) for match in integers if match], [])
+    return Listing(table.paths, labels, [])
+
+
+def read_paths(source: Path) -> list[Path]:
+    """The images that the list names, whatever its other columns hold."""
+    with _reading(source) as text:
+        return _parse(text, source.parent).paths
+
+
+@contextmanager
+def _reading(source: Path) -> Iterator[str]:
+    """The list's text, with the list named in any error."""
     if is_image(source):
         raise ValueError(f"{source} is one image, not a folder or a list of images")
-    if source.stat().st_size > MAX_LIST_BYTES:
-        raise ValueError(f"{source} is over the limit of {MAX_LIST_BYTES >> 20} MiB for a list")
     try:
-        return _parse(source.read_text(encoding="utf-8-sig"), source.parent)
+        with source.open(encoding="utf-8-sig") as file:  # a pipe or a device states no size
+            too_long = source.stat().st_size > MAX_LIST_BYTES
+            if too_long or len(text := file.read(MAX_LIST_BYTES + 1)) > MAX_LIST_BYTES:
+                raise ValueError(f"it is over the limit of {MAX_LIST_BYTES >> 20} MiB for a list")
+        yield text
     except UnicodeDecodeError:
         raise ValueError(
             f'{source} is no image and no UTF-8 text: save a list as "CSV UTF-8"'
@@ -60,7 +93,7 @@ def read_list(source: Path) -> Listing:
         raise ValueError(f"{source}: {error}") from None
 
 
-def _parse(text: str, folder: Path) -> Listing:
+def _parse(text: str, folder: Path) -> _Table:
     layout = _find_layout(text, folder)
     rows = _rows(text, layout.delimiter)
     header = _Row(0, {}, layout.first_image.width)  # until a real one is found
@@ -71,25 +104,35 @@ def _parse(text: str, folder: Path) -> Listing:
             continue
         if _looks_like_record(row, layout.path_column):
             _existing_path(row, layout)  # raises: a missing first image is not a header
-        if len(row.cells) > 1:
+        # Spaces also part the words of a title.
+        is_title = layout.delimiter == " " and len(row.cells) > len(layout.first_image.cells)
+        if len(row.cells) > 1 and not is_title:
             header = row
 
-    label_column = _label_column(header.cells, layout)
-    paths, labels = [], []
+    table = _Table(header, [], [], layout.path_column)
     for row in chain([layout.first_image], rows):
         if row.cells == header.cells or _is_comment(row, layout):
             continue
-        paths.append(_existing_path(row, layout))
+        table.paths.append(_existing_path(row, layout))
         if max(row.cells) >= header.width:
             raise ValueError(
                 f"line {row.line} has more columns than the first: put quotes around a label "
                 f"that contains {layout.delimiter!r}"
             )
-        labels.append(_label(row, label_column))
-    integers = [_INTEGER.fullmatch(normalize("NFKC", label)) for label in labels]
-    if all(integers):
-        return Listing(paths, [int(match[1]) for match in integers if match], [])
-    return Listing(paths, labels, [])
+        table.records.append(row)
+    return table
+
+
+def _columns(table: _Table) -> list[Column]:
+    """Those that may hold the labels."""
+    headings, first = table.header.cells, table.records[0]
+    places = sorted({*headings, *first.cells} - {table.path_column})
+    if not places:
+        raise ValueError(f"line {first.line} has no label: write path;label")
+    return [
+        Column(place, headings.get(place, ""), [row.cells.get(place, "") for row in table.records])
+        for place in places
+    ]
 
 
 def _label(row: _Row, column: int) -> str:
@@ -100,7 +143,7 @@ def _label(row: _Row, column: int) -> str:
         raise ValueError(f"line {row.line} has no label, only {label}")
     if "\n" in label:
         raise ValueError(f"line {row.line} ends a label of several lines: is a quote left open?")
-    return normalize("NFC", label)  # "é" has two spellings, and is one person
+    return normalize("NFC", " ".join(label.split()))  # "é" and a space have several spellings
 
 
 def _rows(text: str, delimiter: str) -> Iterator[_Row]:
@@ -113,10 +156,12 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
 
 
 def _find_layout(text: str, folder: Path) -> _Layout:
-    # Paths start from the list's folder or, as in OpenCV's programs, from the current one.
-    for base in folder, Path():
+    # Paths start from the list's folder or, as in OpenCV's programs, from the current one. Failing
+    # that, the list has moved with its images. Spaces come last, as any cell may contain some.
+    places = (folder, False), (Path(), False), (folder, True)
+    for (base, moved), marks in product(places, (_DELIMITERS, " ")):
         # A wrong delimiter can expose a path by chance, but in no earlier row than the right one.
-        layouts = [layout for mark in _DELIMITERS if (layout := _try_layout(text, mark, base))]
+        layouts = [layout for mark in marks if (layout := _try_layout(text, mark, base, moved))]
         if layouts:
             return min(layouts, key=lambda layout: layout.first_image.line)
     opening = text.lstrip().partition("\n")[0][:80]
@@ -126,18 +171,31 @@ def _find_layout(text: str, folder: Path) -> _Layout:
     )
 
 
-def _try_layout(text: str, delimiter: str, base: Path) -> _Layout | None:
+def _try_layout(text: str, delimiter: str, base: Path, moved: bool) -> _Layout | None:
     for row in islice(_rows(text[:_CHARACTERS_SEARCHED], delimiter), _ROWS_SEARCHED):
+        if delimiter == " " and row.cells.get(0) == "#":
+            continue
         for column, cell in row.cells.items():
-            path = _locate(cell, base)
-            if path and is_image(path):
-                return _Layout(delimiter, base, column, row)
+            for old_base in _old_bases(cell) if moved else [""]:
+                path = _locate(cell, base, old_base)
+                if path and is_image(path):
+                    return _Layout(delimiter, base, old_base, column, row)
     return None
 
 
-def _locate(cell: str, base: Path) -> Path | None:
+def _old_bases(cell: str) -> list[str]:
+    """The folders along another computer's path, outermost first.
+
+    One of them must serve every row, or a missing "bo/1.png" could be taken for some other "1.png".
+    """
+    path = cell.replace("\\", "/")
+    slashes = re.finditer("/+", path) if _FROM_ELSEWHERE.match(path) else ()
+    return [path[: slash.end()] for slash in slashes]
+
+
+def _locate(cell: str, base: Path, old_base: str) -> Path | None:
     """The file that a cell names, with Windows's separators or not."""
-    for spelling in (cell, cell.replace("\\", "/")):
+    for spelling in (cell, cell.replace("\\", "/").removeprefix(old_base)):
         path = base / spelling
         if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
             return path
@@ -148,37 +206,20 @@ def _existing_path(row: _Row, layout: _Layout) -> Path:
     if layout.path_column not in row.cells:
         raise ValueError(f"line {row.line} has no path")
     cell = row.cells[layout.path_column]
-    path = _locate(cell, layout.base)
+    path = _locate(cell, layout.base, layout.old_base)
     if path is None:
-        raise ValueError(f"line {row.line} names {cell!r}, but there is no such file")
+        advice = ": put quotes around a path with spaces" if layout.delimiter == " " else ""
+        raise ValueError(f"line {row.line} names {cell!r}, but there is no such file{advice}")
     return path
 
 
 def _is_comment(row: _Row, layout: _Layout) -> bool:
     """A row that starts with "#" and names no file. "#1/a.png" or the label "#1" is a record."""
     cell = row.cells.get(layout.path_column, "")
-    return row.cells.get(0, "").startswith("#") and not _locate(cell, layout.base)
+    return row.cells.get(0, "").startswith("#") and not _locate(cell, layout.base, layout.old_base)
 
 
 def _looks_like_record(row: _Row, path_column: int) -> bool:
     """Unlike a heading or a title, a record has an image's name, or a path and a label."""
     cell = row.cells.get(path_column, "")
     return has_image_suffix(cell) or (len(row.cells) > 1 and bool(re.search(r"[./\\]\S", cell)))
-
-
-def _label_column(header: dict[int, str], layout: _Layout) -> int:
-    columns = sorted({*header, *layout.first_image.cells} - {layout.path_column})
-    if not columns:
-        raise ValueError(f"line {layout.first_image.line} has no label: write path;label")
-    if len(columns) == 1:
-        return columns[0]
-    for headings in _LABEL_HEADINGS:
-        named = [column for column in columns if header.get(column, "").lower() in headings]
-        if len(named) == 1:
-            return named[0]
-        if named:
-            break
-    raise ValueError(
-        f"line {layout.first_image.line} has {len(columns) + 1} columns, and it is unclear which "
-        'holds the label: head that one "label"'
-    )

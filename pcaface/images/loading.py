@@ -7,17 +7,21 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcaface._backend import get_num_threads
 from pcaface._files import StrPath
+from pcaface._text import warn_of_lookalikes
 from pcaface.images.decoding import as_size, decode
 from pcaface.images.folders import list_folder
 from pcaface.images.lists import read_list
+
+Result = TypeVar("Result")
 
 _ODD_FILES_NAMED = 5
 _FILES_TIMED = 4
@@ -52,6 +56,7 @@ def load_faces(
     *,
     size: tuple[int, int] | None = None,
     label_pattern: str | re.Pattern[str] | None = None,
+    label_column: str | int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Faces:
     """Read labelled face crops from a folder or a CSV list, each as `load_image` does.
@@ -67,6 +72,8 @@ def load_faces(
     label_pattern : regular expression, optional
         Searched for in each path, taken from the folder and written with "/". Its first group, or
         else the whole match, is the label: ``r"subject\\d+"`` for ``subject01.happy``.
+    label_column : str or int, optional
+        The heading of a list's label column, or its number from 1. Needed if several could be it.
     progress : callable, optional
         Called as ``progress(done, total)`` after each image.
 
@@ -81,11 +88,14 @@ def load_faces(
     """
     source = Path(source)
     if source.is_dir():
+        if label_column is not None:
+            raise ValueError(f"a label column applies to a list, and {source} is a folder")
         listing = list_folder(source, label_pattern)
     elif label_pattern is not None and source.exists():
         raise ValueError(f"a label pattern applies to a folder, and {source} is a file")
     else:
-        listing = read_list(source)
+        listing = read_list(source, label_column)
+    warn_of_lookalikes(listing.labels)
     images = load_stack(listing.paths, size, progress)
     return Faces(images, np.array(listing.labels), listing.paths, listing.skipped)
 
@@ -99,7 +109,7 @@ def load_stack(
     pixels = bytearray()  # grows in place, where stacking a list would hold every image twice
     shapes: list[tuple[int, ...]] = []
     uniform = True
-    for image in _decode_all(paths, as_size(size)):
+    for image in read_each(paths, partial(decode, size=as_size(size))):
         shapes.append(image.shape)
         uniform = uniform and image.shape == shapes[0]
         if uniform:
@@ -111,26 +121,26 @@ def load_stack(
     return np.frombuffer(pixels, np.uint8).reshape(len(paths), *shapes[0])
 
 
-def _decode_all(paths: Sequence[Path], size: tuple[int, int] | None) -> Iterator[NDArray[np.uint8]]:
-    """The images in order. The first few show whether threads would pay for the rest."""
+def read_each(paths: Sequence[Path], read: Callable[[Path], Result]) -> Iterator[Result]:
+    """What `read` makes of each file, in order. The first few show whether threads would pay."""
     from concurrent.futures import ThreadPoolExecutor
 
     seconds, done = math.inf, 0
     for done, path in enumerate(paths[:_FILES_TIMED], 1):
         start = time.perf_counter()
-        image = decode(path, size)
+        image = read(path)
         seconds = min(seconds, time.perf_counter() - start)
         yield image
         if done > 1 and seconds > _TASK_SECONDS:  # the first also paid for Pillow's imports
             break
     rest = paths[done:]
     if seconds < _THREADED_FROM_SECONDS or get_num_threads() == 1:
-        yield from (decode(path, size) for path in rest)
+        yield from map(read, rest)
         return
     step = math.ceil(_TASK_SECONDS / seconds)
     tasks = (rest[start : start + step] for start in range(0, len(rest), step))
     with ThreadPoolExecutor(get_num_threads()) as pool:
-        for images in pool.map(lambda task: [decode(path, size) for path in task], tasks):
+        for images in pool.map(lambda task: list(map(read, task)), tasks):
             yield from images
 
 

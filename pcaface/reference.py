@@ -24,6 +24,7 @@ EPS = float(np.finfo(np.float64).eps)
 MAX_SWEEPS = 60
 
 instruction_set = "NumPy"
+product_depth = 256  # `product` may sum in runs of this many terms, which bounds its rounding
 
 
 # Jacobi's method
@@ -188,7 +189,7 @@ def squared_distances(a: Array, b: Array, out: Array) -> None:
 class Screen:
     """Whatever `search` may prepare from a gallery to go faster. It never changes the answer."""
 
-    def __init__(self, vectors: Array, centre: Array, reach: float) -> None:
+    def __init__(self, vectors: Array, centre: Array, max_abs: float) -> None:
         pass
 
 

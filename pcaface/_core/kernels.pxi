@@ -23,6 +23,7 @@ instruction_set = INSTRUCTION_SET.decode()
 # Each file uses only those above it. Strided loops are written `for j from a <= j < b by step`,
 # since Cython compiles `range` to C only when the step is a literal.
 include "runtime/rows.pxi"
+include "runtime/arena.pxi"
 include "runtime/threads.pxi"
 include "runtime/matrix.pxi"
 include "products/reductions.pxi"
@@ -34,6 +35,7 @@ include "search/neighbours.pxi"
 include "eigen/gram_schmidt.pxi"
 include "eigen/work_matrix.pxi"
 include "eigen/cholesky.pxi"
+include "eigen/rotation.pxi"
 include "eigen/two_sided.pxi"
 include "eigen/tridiagonal/householder.pxi"
 include "eigen/tridiagonal/qr.pxi"

@@ -66,6 +66,14 @@ cdef enum:
 
 cdef struct Inversion:
     Matrix factor, inverse
+    index* order
+    double* diagonal
+
+
+cdef size_t lay_out_inversion(Inversion* job, Arena arena, index n) noexcept nogil:
+    job.factor, job.inverse = take_matrix(&arena, n), take_matrix(&arena, n)
+    job.order, job.diagonal = take_indices(&arena, n), take(&arena, n)
+    return arena.next
 
 
 cdef int invert_strip(void* context, index task, Worker* worker) except -1 nogil:
@@ -91,19 +99,17 @@ cdef int invert_strip(void* context, index task, Worker* worker) except -1 nogil
 def inverse_factor(a, out):
     cdef Matrix source = view(a), target = view(out)
     cdef Caller caller = Caller()
-    cdef index n = source.rows, size = work_matrix_size(n), strips = ceil_div(n, SOLVE_STRIP), i
+    cdef index n = source.rows, strips = ceil_div(n, SOLVE_STRIP), i
     require_doubles(&source, n, n)
     require_doubles(&target, n, n)
-    cdef double* memory = caller.allocate(2 * size + 2 * round_up(n, PAD))
-    cdef Inversion job = Inversion(work_matrix(memory, n), work_matrix(memory + size, n))
-    cdef index* order = <index*>(memory + 2 * size)
-    cdef double* diagonal = memory + 2 * size + round_up(n, PAD)
+    cdef Inversion job
     cdef bint definite
+    lay_out_inversion(&job, caller.arena(lay_out_inversion(&job, Arena(0), n)), n)
     with nogil:
         load_symmetric(source, 1, job.factor, &caller.worker)
-        definite = factorise(job.factor, 0, n, order, diagonal, &caller.worker) == n
+        definite = factorise(job.factor, 0, n, job.order, job.diagonal, &caller.worker) == n
         if definite:
             parallel_for(invert_strip, &job, strips, 0.5 * n * n * n, &caller.worker)
             for i in range(n):
-                copy(row_of(&target, order[i]), row_of(&job.inverse, i), n)
+                copy(row_of(&target, job.order[i]), row_of(&job.inverse, i), n)
     return definite

@@ -8,71 +8,88 @@
 cdef enum:
     # One product with a matrix of angles costs as much as rotating one pair in this many.
     PAIRS_PER_ROTATION = 12
-    TANGLED = 8       # far turns that make a row part of a cluster
-    MAX_RESTARTS = 3  # each resolves a range of about 1 / sqrt(eps); Jacobi does any more alone
+    CLUSTER_PARTNERS = 8  # a row at a large angle with this many others is in a cluster
+    CLUSTER_PASSES = 3    # each resolves a range of about 1 / sqrt(eps); Jacobi does any more alone
 
-cdef struct Sweep:
-    Matrix rows, spare, overlaps  # work matrices; `overlaps` is B B', upper triangle
-    double* squares               # its diagonal, padded with zeros
-    double* lengths
-    index* cluster                # row numbers
-    Matrix extra, other_extra     # for a restart, with `memory`
-    double* memory
-    double tolerance              # a larger cosine is oblique
-    double small                  # angles and cosines below this have negligible squares
+cdef struct Jacobi:
+    Matrix rows       # B
+    Matrix gram       # B B', above the diagonal
+    Matrix spare      # receives a product with B, and then changes places with it
+    double* squares   # the diagonal of B B', padded with zeros
+    double* lengths   # their roots
+    double* partners  # of each row, in a cluster
+    index* cluster    # row numbers
+    double tolerance  # a pair with a larger cosine is unconverged
+    double small      # angles and cosines below this have negligible squares
+    DivideAndConquer preconditioner
 
 
-cdef inline mask cosine_exceeds(const Sweep* sweep, index p, index q, double limit) noexcept nogil:
+cdef void lay_out_jacobi(Jacobi* job, Arena* arena, index n) noexcept nogil:
+    job.rows, job.gram = take_matrix(arena, n), take_matrix(arena, n)
+    job.spare, job.squares, job.lengths = take_matrix(arena, n), take(arena, n), take(arena, n)
+    job.partners, job.cluster = take(arena, n), take_indices(arena, n)
+    lay_out_divide_and_conquer(&job.preconditioner, arena, n)
+
+
+cdef int multiply_rows(Jacobi* job, Matrix left, int options, Worker* worker) except -1 nogil:
+    """B becomes left B, or with ADD, B + left B."""
+    cdef Matrix result = corner(&job.spare, job.rows.rows, job.rows.cols)
+    if options & ADD:
+        copy(row_of(&result, 0), row_of(&job.rows, 0), result.rows * step_of(&result))
+    job.rows, job.spare = result, job.rows
+    return multiply(left, job.spare, job.rows, options, worker)
+
+
+cdef inline mask cosine_exceeds(const Jacobi* job, index p, index q, double limit) noexcept nogil:
     """Which of the rows from q on make a cosine above `limit` with row p."""
-    cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
-    return less(splat(limit * sweep.lengths[p]) * load(sweep.lengths + q), overlap)
+    cdef vec overlap = magnitude(load(row_of(&job.gram, p) + q))
+    return less(splat(limit * job.lengths[p]) * load(job.lengths + q), overlap)
 
 
-cdef inline mask is_oblique(const Sweep* sweep, index p, index q) noexcept nogil:
-    return cosine_exceeds(sweep, p, q, sweep.tolerance)
+cdef inline mask is_unconverged(const Jacobi* job, index p, index q) noexcept nogil:
+    return cosine_exceeds(job, p, q, job.tolerance)
 
 
-cdef inline mask turns_far(const Sweep* sweep, index p, index q) noexcept nogil:
-    cdef vec overlap = magnitude(load(row_of(&sweep.overlaps, p) + q))
-    cdef vec gap = magnitude(splat(sweep.squares[p]) - load(sweep.squares + q))
-    return is_oblique(sweep, p, q) & less(splat(sweep.small) * gap, overlap)
+cdef inline mask has_large_angle(const Jacobi* job, index p, index q) noexcept nogil:
+    cdef vec overlap = magnitude(load(row_of(&job.gram, p) + q))
+    cdef vec gap = magnitude(splat(job.squares[p]) - load(job.squares + q))
+    return is_unconverged(job, p, q) & less(splat(job.small) * gap, overlap)
 
 
-cdef inline mask is_large(const Sweep* sweep, index p, index q) noexcept nogil:
+cdef inline mask is_large(const Jacobi* job, index p, index q) noexcept nogil:
     """Which of those pairs need a rotation that has second-order effects."""
-    return turns_far(sweep, p, q) | cosine_exceeds(sweep, p, q, sweep.small)
+    return has_large_angle(job, p, q) | cosine_exceeds(job, p, q, job.small)
 
 
 cdef inline vec count_of(mask m) noexcept nogil:
     return choose(m, splat(1), splat(0))
 
 
-cdef (double, double) measure_overlaps(Sweep* sweep) noexcept nogil:
-    """Move the diagonal out of `overlaps`, and count the oblique pairs and the large ones."""
-    cdef index n = sweep.rows.rows, width = round_up(n, PAD), p, q
-    cdef vec oblique = splat(0), large = splat(0)
+cdef (double, double) measure_pairs(Jacobi* job) noexcept nogil:
+    """Move the diagonal out of `gram`, and count the unconverged pairs and the large ones."""
+    cdef index n = job.rows.rows, width = round_up(n, PAD), p, q
+    cdef vec unconverged = splat(0), large = splat(0)
     cdef double* row
     for p in range(n):
-        row = row_of(&sweep.overlaps, p)
-        sweep.squares[p], sweep.lengths[p] = row[p], sqrt(row[p])
-        for q in range(p - p % PAD, p + 1):
-            row[q] = 0
+        row = row_of(&job.gram, p)
+        job.squares[p], job.lengths[p] = row[p], sqrt(row[p])
+        clear(row + p - p % PAD, p % PAD + 1)
     for p in range(n, width):
-        sweep.squares[p] = sweep.lengths[p] = 0
+        job.squares[p] = job.lengths[p] = 0
     for p in range(n):
         for q from p - p % PAD <= q < width by LANES:
-            oblique += count_of(is_oblique(sweep, p, q))
-            large += count_of(is_large(sweep, p, q))
-    return lane_sum(oblique), lane_sum(large)
+            unconverged += count_of(is_unconverged(job, p, q))
+            large += count_of(is_large(job, p, q))
+    return lane_sum(unconverged), lane_sum(large)
 
 
-cdef void rotate_rows(Sweep* sweep, index p, index q, bint large) noexcept nogil:
-    cdef vec* x = <vec*>row_of(&sweep.rows, p)
-    cdef vec* y = <vec*>row_of(&sweep.rows, q)
-    cdef index j, count = sweep.rows.cols // LANES
+cdef void rotate_rows(Jacobi* job, index p, index q, bint large) noexcept nogil:
+    cdef vec* x = <vec*>row_of(&job.rows, p)
+    cdef vec* y = <vec*>row_of(&job.rows, q)
+    cdef index j, count = job.rows.cols // LANES
     cdef vec xx = splat(0), yy = splat(0), xy = splat(0)
-    cdef vec pp = splat(sweep.squares[p]), qq = splat(sweep.squares[q])
-    cdef vec pq = splat(row_of(&sweep.overlaps, p)[q])
+    cdef vec pp = splat(job.squares[p]), qq = splat(job.squares[q])
+    cdef vec pq = splat(row_of(&job.gram, p)[q])
     if large:  # the sweep's earlier rotations have changed these rows
         for j in range(count):
             xx, yy, xy = xx + x[j] * x[j], yy + y[j] * y[j], xy + x[j] * y[j]
@@ -84,108 +101,105 @@ cdef void rotate_rows(Sweep* sweep, index p, index q, bint large) noexcept nogil
         rotate(&x[j], &y[j], &r)
 
 
-cdef int rotate_one_by_one(Sweep* sweep, bint only_large, Worker* worker) except -1 nogil:
-    cdef index n = sweep.rows.rows, p, q
+cdef int rotate_one_by_one(Jacobi* job, bint only_large, Worker* worker) except -1 nogil:
+    cdef index n = job.rows.rows, p, q
     cdef mask chosen
     cdef vec flags
     cdef int v
     for p in range(n):
         for q from p - p % PAD <= q < n by LANES:
-            chosen = is_large(sweep, p, q) if only_large else is_oblique(sweep, p, q)
+            chosen = is_large(job, p, q) if only_large else is_unconverged(job, p, q)
             if any_lane(chosen):
                 flags = count_of(chosen)
                 for v in range(LANES):
                     if lane(flags, v):
-                        rotate_rows(sweep, p, q + v, only_large)
+                        rotate_rows(job, p, q + v, only_large)
         if n > BAND_ROWS * PAD:  # a smaller sweep is over at once
             poll_signals(worker)
     return 0
 
 
-cdef int rotate_all_at_once(Sweep* sweep, Worker* worker) except -1 nogil:
+cdef int rotate_all_at_once(Jacobi* job, Worker* worker) except -1 nogil:
     """Small rotations commute, and together are I + T, where T_pq = g_pq / (g_pp - g_qq)."""
-    cdef index n = sweep.rows.rows, width = round_up(n, PAD), p, q
-    cdef Matrix angles = block_of(&sweep.overlaps, 0, n, 0, n)
+    cdef index n = job.rows.rows, width = round_up(n, PAD), p, q
+    cdef Matrix angles = corner(&job.gram, n, n)
     cdef double* row
     cdef vec gap
     for p in range(n):
         row = row_of(&angles, p)
         for q from p - p % PAD <= q < width by LANES:
-            gap = splat(sweep.squares[p]) - load(sweep.squares + q)
-            store(row + q, choose(is_oblique(sweep, p, q), load(row + q) / gap, splat(0)))
+            gap = splat(job.squares[p]) - load(job.squares + q)
+            store(row + q, choose(is_unconverged(job, p, q), load(row + q) / gap, splat(0)))
     mirror(angles, worker)
     for p in range(n):
         scale_row(row_of(&angles, p), -1, p)
-    copy(row_of(&sweep.spare, 0), row_of(&sweep.rows, 0), n * step_of(&sweep.rows))
-    return multiply(angles, sweep.rows, sweep.spare, ADD, worker)
+    return multiply_rows(job, angles, ADD, worker)
 
 
-cdef index find_cluster(Sweep* sweep) noexcept nogil:
-    """List the rows that must turn far against many others, and return how many there are."""
-    cdef index n = sweep.rows.rows, width = round_up(n, PAD), count = 0, p, q
-    cdef double* turns = sweep.memory
-    cdef vec own, far
-    clear(turns, width)
+cdef index find_cluster(Jacobi* job) noexcept nogil:
+    """List the rows at a large angle with many others, and return how many there are."""
+    cdef index n = job.rows.rows, width = round_up(n, PAD), count = 0, p, q
+    cdef vec own, partners
+    clear(job.partners, width)
     for p in range(n):
         own = splat(0)
         for q from p - p % PAD <= q < width by LANES:
-            far = count_of(turns_far(sweep, p, q))
-            store(turns + q, load(turns + q) + far)
-            own += far
-        if turns[p] + lane_sum(own) >= TANGLED:
-            sweep.cluster[count] = p
+            partners = count_of(has_large_angle(job, p, q))
+            store(job.partners + q, load(job.partners + q) + partners)
+            own += partners
+        if job.partners[p] + lane_sum(own) >= CLUSTER_PARTNERS:
+            job.cluster[count] = p
             count += 1
     return count
 
 
-cdef int restart(Sweep* sweep, index count, Worker* worker) except -1 nogil:
-    """Give a cluster a starting basis of its own, found at its own scale.
+cdef int precondition_cluster(Jacobi* job, index count, Worker* worker) except -1 nogil:
+    """Run divide and conquer again on a cluster alone, at its own scale.
 
-    The first one cannot tell apart eigenvalues closer than eps times the largest of all.
+    The first run cannot tell apart eigenvalues closer than eps times the largest of all.
     """
-    cdef index width = sweep.rows.cols, i, j
-    cdef const index* rows = sweep.cluster
-    cdef Matrix gram = block_of(&sweep.extra, 0, count, 0, count)
-    cdef Matrix basis = block_of(&sweep.overlaps, 0, count, 0, count)
+    cdef index width = job.rows.cols, i, j
+    cdef const index* rows = job.cluster
+    cdef Matrix gram = corner(&job.gram, count, count)  # the cluster's part moves up and left
+    cdef Matrix before = corner(&job.spare, count, width)
+    cdef Matrix after = corner(&job.preconditioner.mixing, count, width)
     cdef double least = INFINITY
     for i in range(count):
-        least = min(least, sweep.squares[rows[i]])
+        least = min(least, job.squares[rows[i]])
     for i in range(count):
-        row_of(&gram, i)[i] = sweep.squares[rows[i]] - least  # a shift keeps the eigenvectors
+        row_of(&gram, i)[i] = job.squares[rows[i]] - least  # a shift keeps the eigenvectors
         for j in range(i + 1, round_up(count, PAD)):
-            row_of(&gram, i)[j] = row_of(&sweep.overlaps, rows[i])[rows[j]] if j < count else 0
+            row_of(&gram, i)[j] = row_of(&job.gram, rows[i])[rows[j]] if j < count else 0
     mirror(gram, worker)
-    starting_basis(gram, sweep.squares, basis, sweep.spare, sweep.other_extra, sweep.memory, worker)
+    divide_and_conquer(&job.preconditioner, gram, job.spare, worker)
     for i in range(count):
-        copy(row_of(&sweep.spare, i), row_of(&sweep.rows, rows[i]), width)
-    multiply(
-        basis, block_of(&sweep.spare, 0, count, 0, width),
-        block_of(&sweep.extra, 0, count, 0, width), 0, worker,
-    )
+        copy(row_of(&before, i), row_of(&job.rows, rows[i]), width)
+    multiply(job.preconditioner.vectors, before, after, 0, worker)
     for i in range(count):
-        copy(row_of(&sweep.rows, rows[i]), row_of(&sweep.extra, i), width)
+        copy(row_of(&job.rows, rows[i]), row_of(&after, i), width)
     return 0
 
 
-cdef bint orthogonalise_rows(Sweep* sweep, Worker* worker) except -1 nogil:
-    """Sweep until `sweep.rows` is orthogonal, and return whether that happened."""
-    cdef index n = sweep.rows.rows, number, cluster
-    cdef double oblique, large
+cdef bint orthogonalise_rows(Jacobi* job, Worker* worker) except -1 nogil:
+    """Sweep until `job.rows` is orthogonal, and return whether that happened."""
+    cdef index n = job.rows.rows, number, cluster
+    cdef double unconverged, large
     # A computed cosine is within about 2 eps. As in LAPACK's dgesvj, more rows are allowed more.
-    sweep.tolerance = min(1 + sqrt(sweep.rows.rows), 8) * DBL_EPSILON
+    job.tolerance = min(1 + sqrt(job.rows.rows), 8) * DBL_EPSILON
     # Small rotations change a cosine by at most n small^2 = eps: no sweep has to check them.
-    sweep.small = sqrt(DBL_EPSILON / n)
+    job.small = sqrt(DBL_EPSILON / n)
     for number in range(MAX_SWEEPS):
-        multiply_by_transpose(sweep.rows, sweep.overlaps, 0, worker)
-        oblique, large = measure_overlaps(sweep)
-        cluster = find_cluster(sweep) if large > TANGLED * n and number < MAX_RESTARTS else 0
+        multiply_by_transpose(job.rows, job.gram, 0, worker)
+        unconverged, large = measure_pairs(job)
+        cluster = 0
+        if large > CLUSTER_PARTNERS * n and number < CLUSTER_PASSES:
+            cluster = find_cluster(job)
         if cluster and large * PAIRS_PER_ROTATION > cluster * cluster / 2:
-            restart(sweep, cluster, worker)
-        elif large or oblique * PAIRS_PER_ROTATION < n * n / 2:
-            rotate_one_by_one(sweep, large > 0, worker)
+            precondition_cluster(job, cluster, worker)
+        elif large or unconverged * PAIRS_PER_ROTATION < n * n / 2:
+            rotate_one_by_one(job, large > 0, worker)
         else:
-            rotate_all_at_once(sweep, worker)
-            sweep.rows, sweep.spare = sweep.spare, sweep.rows
+            rotate_all_at_once(job, worker)
         if not large:
             return True
     return False

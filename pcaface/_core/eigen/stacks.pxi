@@ -3,18 +3,20 @@
 cdef enum:
     SINGLE_LANE_ORDER = 6     # up to here, two-sided Jacobi wins even with one lane in use
     SHARED_STACK_ORDER = 256  # larger matrices are solved in turn, each on every thread
-    SURVEY_BAND = 16
+    SURVEY_BAND = 16          # rows compared with their columns at once, in cache
 
 cdef struct Stack:
     const double* matrices  # count x n x n
     index count, n
     double* values
     double* vectors
-    double* memory  # a workspace for each thread
+    Arena memory  # `workspace_size` bytes for each thread
+    size_t workspace_size
     atomic_llong failures
 
 
-cdef int view_stack(Stack* stack, array) except -1:
+cdef Stack view_stack(array, values=None, vectors=None) except *:
+    cdef Stack stack
     cdef Py_buffer buffer
     PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO | PyBUF_C_CONTIGUOUS)
     try:
@@ -24,14 +26,11 @@ cdef int view_stack(Stack* stack, array) except -1:
         stack.count = buffer.len // sizeof(double) // (stack.n * stack.n)
     finally:
         PyBuffer_Release(&buffer)
+    if values is not None:
+        stack.values = output(values, stack.count * stack.n)
+        stack.vectors = output(vectors, stack.count * stack.n * stack.n)
     atomic_store(&stack.failures, 0)
-    return 0
-
-
-cdef int view_results(Stack* stack, values, vectors) except -1:
-    stack.values = output(values, stack.count * stack.n)
-    stack.vectors = output(vectors, stack.count * stack.n * stack.n)
-    return 0
+    return stack
 
 
 cdef inline Eigenproblem member(const Stack* stack, index i) noexcept nogil:
@@ -47,8 +46,9 @@ cdef int solve_in_lanes(void* context, index group, Worker* worker) except -1 no
     cdef Stack* stack = <Stack*>context
     cdef index n = stack.n, first = group * LANES, at, i, j
     cdef index count = min(LANES, stack.count - first)
-    cdef double* a = worker.scratch
-    cdef double* vectors = a + n * n * LANES
+    cdef Arena scratch = arena_at(worker.scratch)
+    cdef double* a = take(&scratch, n * n * LANES)
+    cdef double* vectors = take(&scratch, n * n * LANES)
     cdef const double* given
     cdef double* out
     cdef double scales[LANES]
@@ -82,16 +82,14 @@ cdef int solve_in_lanes(void* context, index group, Worker* worker) except -1 no
 cdef int solve_member(void* context, index i, Worker* worker) except -1 nogil:
     cdef Stack* stack = <Stack*>context
     cdef Eigenproblem p = member(stack, i)
-    if not solve_large(&p, stack.memory + worker.number * workspace_size(stack.n), worker):
+    if not solve_large(&p, Arena(stack.memory.next + worker.number * stack.workspace_size), worker):
         atomic_fetch_add(&stack.failures, 1)
     return poll_signals(worker)
 
 
 def eigh(matrices, values, vectors):
     cdef Caller caller = Caller()
-    cdef Stack stack
-    view_stack(&stack, matrices)
-    view_results(&stack, values, vectors)
+    cdef Stack stack = view_stack(matrices, values, vectors)
     cdef index n = stack.n, count = stack.count, team = caller.worker.team_size
     cdef double work = count * n * n * (4.0 * n + 200)
     cdef bint shared = n <= SHARED_STACK_ORDER and count >= team
@@ -99,7 +97,8 @@ def eigh(matrices, values, vectors):
         with nogil:
             parallel_for(solve_in_lanes, &stack, ceil_div(count, LANES), work, &caller.worker)
     else:
-        stack.memory = caller.allocate(workspace_size(n) * (team if shared else 1))
+        stack.workspace_size = workspace_size(member(&stack, 0))
+        stack.memory = caller.arena(stack.workspace_size * (team if shared else 1))
         with nogil:
             parallel_for(solve_member, &stack, count, work if shared else 0, &caller.worker)
     return atomic_load(&stack.failures) == 0
@@ -107,11 +106,9 @@ def eigh(matrices, values, vectors):
 
 def eigh_semidefinite(matrix, index max_rank, values, vectors):
     cdef Caller caller = Caller()
-    cdef Stack stack
-    view_stack(&stack, matrix)
-    view_results(&stack, values, vectors)
+    cdef Stack stack = view_stack(matrix, values, vectors)
     cdef Eigenproblem p = member(&stack, 0)
-    cdef double* memory = caller.allocate(workspace_size(stack.n))
+    cdef Arena memory = caller.arena(workspace_size(p))
     cdef bint converged
     p.semidefinite, p.rank = True, min(max_rank, stack.n)
     with nogil:
@@ -138,8 +135,7 @@ cdef double largest_skew(const double* a, index n, Worker* worker) except -1 nog
 
 def asymmetry(matrices):
     cdef Caller caller = Caller()
-    cdef Stack stack
-    view_stack(&stack, matrices)
+    cdef Stack stack = view_stack(matrices)
     cdef index n = stack.n, i
     cdef const double* a
     cdef double worst = 0, skew

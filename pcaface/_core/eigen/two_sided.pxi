@@ -1,31 +1,7 @@
-# Jacobi's rotation, and his two-sided method on LANES small matrices at once, one in each lane.
+# Jacobi's two-sided method on LANES small matrices at once, one in each lane.
 
 cdef enum:
-    MAX_LANE_ORDER = 24
-    MAX_SWEEPS = 60  # convergence is quadratic, and takes under 15 sweeps in practice
-
-cdef struct Rotation:
-    vec cosine, sine, tangent
-    mask wanted
-
-
-cdef inline Rotation make_rotation(vec pp, vec qq, vec pq, mask wanted) noexcept nogil:
-    """The rotation by at most 45 degrees that makes [[pp, pq], [pq, qq]] diagonal.
-
-    Its tangent is the smaller root of pq t^2 + (qq - pp) t - pq = 0. Lanes that are not `wanted`
-    get the identity.
-    """
-    cdef Rotation r
-    cdef vec zero = splat(0), one = splat(1), gap = (qq - pp) * splat(0.5)
-    cdef vec root = square_root(gap * gap + pq * pq)
-    r.tangent = choose(wanted, pq / (gap + choose(less(gap, zero), -root, root)), zero)
-    r.cosine = one / square_root(one + r.tangent * r.tangent)
-    r.sine, r.wanted = r.tangent * r.cosine, wanted
-    return r
-
-
-cdef inline void rotate(vec* x, vec* y, const Rotation* r) noexcept nogil:
-    x[0], y[0] = r.cosine * x[0] - r.sine * y[0], r.sine * x[0] + r.cosine * y[0]
+    MAX_LANE_ORDER = 24  # past this, the one-sided method is faster even on a stack
 
 
 cdef inline void rotate_pair(

@@ -4,12 +4,12 @@
 cdef double SMALLEST_PIVOT = 1e-140  # in a matrix of size 1: its square is still a normal number
 
 
-cdef inline Matrix work_matrix(double* memory, index n) noexcept nogil:
-    return doubles(memory, n, n, padded_step(n))
+cdef inline Matrix take_matrix(Arena* arena, index n) noexcept nogil:
+    return doubles(take(arena, round_up(n, PAD) * padded_step(n)), n, n, padded_step(n))
 
 
-cdef inline index work_matrix_size(index n) noexcept nogil:
-    return round_up(n, PAD) * padded_step(n)
+cdef inline Matrix corner(const Matrix* m, index rows, index cols) noexcept nogil:
+    return block_of(m, 0, rows, 0, cols)
 
 
 cdef int multiply_by_transpose(
@@ -18,10 +18,8 @@ cdef int multiply_by_transpose(
     """Fill the upper triangle of the work matrix `out`, and its padding, with rows rows'."""
     cdef index n = rows.rows, width = round_up(n, PAD)
     clear(row_of(&rows, n), (width - n) * step_of(&rows))
-    return multiply(
-        rows, transposed(block_of(&rows, 0, width, 0, rows.cols)), block_of(&out, 0, n, 0, width),
-        UPPER_ONLY | options, worker,
-    )
+    cdef Matrix columns = transposed(corner(&rows, width, rows.cols))
+    return multiply(rows, columns, corner(&out, n, width), UPPER_ONLY | options, worker)
 
 
 cdef struct Loading:
@@ -41,8 +39,7 @@ cdef int load_band(void* context, index band, Worker* worker) except -1 nogil:
         row, given = row_of(&job.target, i), row_of(&job.source, i)
         for j in range(n):
             row[j] = (scale * row[j] + scale * given[j]) / 2
-        for j in range(n, round_up(n, PAD)):
-            row[j] = 0
+        clear(row + n, round_up(n, PAD) - n)
     return 0
 
 

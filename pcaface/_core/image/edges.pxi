@@ -1,25 +1,31 @@
 # Edge maps are pooled as they are made, one direction at a time, so they never leave the cache.
 
+cdef enum:
+    EDGE_MAPS = 4  # the two components of a unit gradient, its weight, and one direction's votes
+
 cdef struct EdgeJob:
     FilterJob pooling  # its images are the slopes to the right
     const double* downward
     const double* directions
     index n_directions, padded_pixels
     double saturation
+    double* maps  # for each worker, EDGE_MAPS of `padded_pixels`
 
 
 cdef int pool_edges_of_image(void* context, index n, Worker* worker) except -1 nogil:
     cdef EdgeJob* job = <EdgeJob*>context
     cdef Matrix image = image_number(&job.pooling, n)
     cdef index size = job.padded_pixels, pixels = image.rows * image.cols, i, k
-    cdef double* strip = own_workspace(&job.pooling, worker)
-    cdef double* right = strip + job.pooling.workspace_size - 4 * size
-    cdef double* down = right + size
-    cdef double* weights = down + size
-    cdef double* votes = weights + size
+    cdef Arena maps = arena_at(job.maps + worker.number * EDGE_MAPS * size)
+    cdef double* right = take(&maps, size)
+    cdef double* down = take(&maps, size)
+    cdef double* weights = take(&maps, size)
+    cdef double* votes = take(&maps, size)
+    cdef double* out = job.pooling.out + n * job.n_directions * job.pooling.result_size
     cdef Matrix vote_map = doubles(votes, image.rows, image.cols, image.cols)
     cdef vec x, y, strength, inverse, cosine, total = splat(0), half_way
-    clear(right, 2 * size)
+    clear(right, size)
+    clear(down, size)
     copy(right, row_of(&image, 0), pixels)
     copy(down, job.downward + n * pixels, pixels)
 
@@ -41,10 +47,7 @@ cdef int pool_edges_of_image(void* context, index n, Worker* worker) except -1 n
         for i from 0 <= i < size by LANES:
             cosine = maximum(x * load(right + i) + y * load(down + i), splat(0))
             store(votes + i, (cosine * cosine) * (cosine * cosine) * (cosine * load(weights + i)))
-        filter_both_ways(
-            &job.pooling, &vote_map, strip,
-            job.pooling.out + (n * job.n_directions + k) * job.pooling.result_size,
-        )
+        filter_both_ways(&job.pooling, &vote_map, out + k * job.pooling.result_size, worker)
     return 0
 
 
@@ -59,8 +62,9 @@ def pool_edges(
         job.downward, job.saturation = &downward[0, 0, 0], saturation
         job.directions, job.n_directions = &directions[0, 0], directions.shape[0]
         job.padded_pixels = round_up(downward.shape[1] * downward.shape[2], PAD)
-        job.pooling = filter_job(
-            caller, rightward, down, across, out, job.n_directions, 4 * job.padded_pixels
+        job.pooling = filter_job(caller, rightward, down, across, out, job.n_directions)
+        job.maps = caller.allocate(
+            min(count, caller.worker.team_size) * EDGE_MAPS * job.padded_pixels
         )
         with nogil:
             parallel_for(pool_edges_of_image, &job, count, job.pooling.work, &caller.worker)

@@ -19,8 +19,9 @@ cdef struct FilterJob:
     index image_step  # in bytes
     SparseRows down, across
     double* out
-    double* workspace  # for each worker, a strip and then the half-filtered image
-    index result_size, strip_size, workspace_size
+    double* strips     # for each worker, some columns of an image
+    double* halfway    # for each worker, an image filtered one way
+    index result_size, strip_size, halfway_size
     double work
 
 
@@ -67,19 +68,13 @@ cdef void filter_and_transpose(
 
 
 cdef void filter_both_ways(
-    const FilterJob* job, const Matrix* image, double* strip, double* out
+    const FilterJob* job, const Matrix* image, double* out, Worker* worker
 ) noexcept nogil:
-    cdef double* between = strip + job.strip_size
+    cdef double* strip = job.strips + worker.number * job.strip_size
+    cdef double* between = job.halfway + worker.number * job.halfway_size
     cdef Matrix half_done = doubles(between, image.cols, job.down.count, job.down.count)
     filter_and_transpose(image, &job.down, strip, between)
     filter_and_transpose(&half_done, &job.across, strip, out)
-
-
-cdef double* own_workspace(const FilterJob* job, Worker* worker) noexcept nogil:
-    cdef double* strip = job.workspace + worker.number * job.workspace_size
-    # Lanes past a narrow strip's end are computed and dropped. Stray bits there could be slow.
-    clear(strip, job.strip_size)
-    return strip
 
 
 cdef inline Matrix image_number(const FilterJob* job, index n) noexcept nogil:
@@ -94,11 +89,9 @@ cdef SparseRows sparse_rows(
     return SparseRows(starts.shape[0] - 1, &starts[0], &sources[0], &weights[0])
 
 
-cdef FilterJob filter_job(
-    Caller caller, images, down, across, out, index maps, index spare
-) except *:
-    """For `maps` results from each image. Each worker's workspace ends in `spare` doubles."""
-    cdef index count = len(images)
+cdef FilterJob filter_job(Caller caller, images, down, across, out, index maps) except *:
+    """For `maps` results from each image."""
+    cdef index count = len(images), workers = min(count, caller.worker.team_size)
     cdef FilterJob job
     job.first_image, job.image_step = view(images[0]), images.strides[0]
     job.down = sparse_rows(down[0], down[1], down[2])
@@ -106,9 +99,11 @@ cdef FilterJob filter_job(
     job.result_size = job.down.count * job.across.count
     job.out = output(out, count * maps * job.result_size)
     job.strip_size = max(job.first_image.rows, job.first_image.cols) * FILTER_STRIP
-    job.workspace_size = round_up(job.strip_size + job.first_image.cols * job.down.count, PAD)
-    job.workspace_size += spare
-    job.workspace = caller.allocate(min(count, caller.worker.team_size) * job.workspace_size)
+    job.halfway_size = round_up(job.first_image.cols * job.down.count, PAD)
+    job.strips = caller.allocate(workers * job.strip_size)
+    job.halfway = caller.allocate(workers * job.halfway_size)
+    # Lanes past a narrow strip's end are computed and dropped. Stray bits there could be slow.
+    clear(job.strips, workers * job.strip_size)
     job.work = <double>count * maps * job.first_image.rows * job.first_image.cols
     job.work = FILTER_MOVE_COST * (job.work + count * maps * job.result_size)
     return job
@@ -117,7 +112,7 @@ cdef FilterJob filter_job(
 cdef int filter_image(void* context, index n, Worker* worker) except -1 nogil:
     cdef FilterJob* job = <FilterJob*>context
     cdef Matrix image = image_number(job, n)
-    filter_both_ways(job, &image, own_workspace(job, worker), job.out + n * job.result_size)
+    filter_both_ways(job, &image, job.out + n * job.result_size, worker)
     return 0
 
 
@@ -126,6 +121,6 @@ def separable_filter(images, down, across, out):
     cdef index count = len(images)
     cdef FilterJob job
     if count:
-        job = filter_job(caller, images, down, across, out, 1, 0)
+        job = filter_job(caller, images, down, across, out, 1)
         with nogil:
             parallel_for(filter_image, &job, count, job.work, &caller.worker)

@@ -26,6 +26,9 @@ cdef struct Product:
     index block_rows, block_cols, row_blocks
     index first_term, last_term
 
+product_depth = DEPTH
+
+
 cdef inline Matrix band_of(
     const Matrix* m, index top, index rows, index left, index cols, double* scratch
 ) noexcept nogil:
@@ -46,11 +49,12 @@ cdef inline void prefetch_run(const Matrix* m, index i, index first, index count
 
 cdef void multiply_layer(
     const Product* job, index top, index bottom, index left, index right, index first,
-    index depth, double* scratch,
+    index depth, Arena scratch,
 ) noexcept nogil:
     """Add terms first to first + depth to the block of out at [top:bottom, left:right]."""
-    cdef double* a_band = scratch + DEPTH * BLOCK_COLS
-    cdef double* start_band = a_band + BAND_ROWS * BAND_STEP
+    cdef double* panels = take(&scratch, DEPTH * BLOCK_COLS)
+    cdef double* a_band = take(&scratch, BAND_ROWS * BAND_STEP)
+    cdef double* start_band = take(&scratch, BAND_ROWS * BAND_STEP)
     cdef const Matrix* before = (
         &job.out if first else &job.start if job.options & (ADD | SUBTRACT) else NULL
     )
@@ -65,7 +69,7 @@ cdef void multiply_layer(
     if not b_in_place:
         for j from left <= j < right by PANEL:
             read_block(
-                &job.b, first, depth, j, min(PANEL, right - j), scratch + (j - left) * depth, PANEL
+                &job.b, first, depth, j, min(PANEL, right - j), panels + (j - left) * depth, PANEL
             )
     tile.b_step = step_of(&job.b) if b_in_place else PANEL
     tile.out_step = step_of(&job.out)
@@ -94,7 +98,7 @@ cdef void multiply_layer(
                 tile.a = row_of(&a, i - band_top) + skipped
                 if before:
                     tile.start = row_of(&start, i - band_top) + j - left
-                tile.b = row_of(&job.b, first) + j if b_in_place else scratch + (j - left) * depth
+                tile.b = row_of(&job.b, first) + j if b_in_place else panels + (j - left) * depth
                 tile.b += skipped * tile.b_step
                 tile.out = row_of(&job.out, i) + j
                 if coming < band_top + 2 * BAND_ROWS:  # a row of the next band with each tile
@@ -118,7 +122,7 @@ cdef int multiply_block(void* context, index task, Worker* worker) except -1 nog
         for first from job.first_term <= first < max(job.last_term, 1) by DEPTH:
             multiply_layer(
                 job, top, bottom, left, right, first, min(DEPTH, job.last_term - first),
-                worker.scratch,
+                arena_at(worker.scratch),
             )
     return 0
 

@@ -129,8 +129,8 @@ def add_pixel_gram(pixels, out):
     job.groups = round_up(n, WORD_TILE_COLS) // GROUP
     job.group_step = (words_per_slab | 1) * GROUP  # odd, so groups spread over the cache
     job.block_cols = WORD_BLOCK_COLS if n > 8 * WORD_BLOCK_COLS else WORD_TILE_COLS
-    job.packed = <int32_t*>caller.allocate(job.groups * (job.group_step + GROUP) // 2 + 1)
-    job.bias = job.packed + job.groups * job.group_step
+    job.packed = <int32_t*>caller.allocate(job.groups * job.group_step // 2 + 1)
+    job.bias = <int32_t*>caller.allocate(job.groups * GROUP // 2 + 1)
     with nogil:
         for slab in range(slabs):
             job.first_pixel = slab * words_per_slab * WORD_PIXELS

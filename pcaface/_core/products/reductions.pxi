@@ -5,10 +5,10 @@ cdef enum:
     PATCH_ROWS = 4096    # a task's share, fixed so that the sums do not depend on the threads
     CACHED_DOUBLES = 4096  # converted at once, to stay in the L1 cache
 
-cdef struct Scan:
+cdef struct Pass:
     Matrix values
     double* sums     # a row for each band of PATCH_ROWS
-    double* reaches  # one for each patch
+    double* maxima   # the largest magnitude in each patch
     uint8_t* pixels
     atomic_llong misfits
 
@@ -32,12 +32,13 @@ cdef inline Patch patch_of(const Matrix* m, index task) noexcept nogil:
 
 
 cdef int summarise_patch(void* context, index task, Worker* worker) except -1 nogil:
-    cdef Scan* job = <Scan*>context
+    cdef Pass* job = <Pass*>context
     cdef Patch p = patch_of(&job.values, task)
     cdef index top, rows, i, j
-    cdef double* sums = worker.scratch
-    cdef double* block = sums + PATCH_COLS
-    cdef vec reach = splat(0), total, largest
+    cdef Arena scratch = arena_at(worker.scratch)
+    cdef double* sums = take(&scratch, p.width)
+    cdef double* block = take(&scratch, p.height * p.width)
+    cdef vec max_abs = splat(0), total, largest
     clear(sums, p.width)
     for top from p.top <= top < p.bottom by p.height:
         rows = min(p.height, p.bottom - top)
@@ -48,32 +49,32 @@ cdef int summarise_patch(void* context, index task, Worker* worker) except -1 no
                 total += load(block + i * p.width + j)
                 largest = maximum(largest, magnitude(load(block + i * p.width + j)))
             store(sums + j, load(sums + j) + total)
-            reach = maximum(reach, largest)
+            max_abs = maximum(max_abs, largest)
     copy(job.sums + p.top // PATCH_ROWS * job.values.cols + p.left, sums, p.cols)
-    job.reaches[task] = largest_lane(reach)
+    job.maxima[task] = largest_lane(max_abs)
     return 0
 
 
 def summarise(values, origin, out):
     cdef Caller caller = Caller()
-    cdef Scan job
+    cdef Pass job
     job.values = view(values, origin)
     cdef index cols = job.values.cols, bands = ceil_div(job.values.rows, PATCH_ROWS), band, j
     cdef index patches = patch_count(&job.values)
     cdef double* sums = output(out, cols)
-    job.reaches = caller.allocate(patches + (bands * cols if bands > 1 else 0))
-    job.sums = job.reaches + patches if bands > 1 else sums
+    job.maxima = caller.allocate(patches)
+    job.sums = caller.allocate(bands * cols) if bands > 1 else sums
     with nogil:
         clear(sums, cols)
         parallel_for(summarise_patch, &job, patches, 4.0 * job.values.rows * cols, &caller.worker)
         for band in range(bands if bands > 1 else 0):
             for j in range(cols):
                 sums[j] += job.sums[band * cols + j]
-    return largest_signed(job.reaches, patches, 1)
+    return largest_signed(job.maxima, patches, 1)
 
 
 cdef int convert_patch(void* context, index task, Worker* worker) except -1 nogil:
-    cdef Scan* job = <Scan*>context
+    cdef Pass* job = <Pass*>context
     cdef Patch p = patch_of(&job.values, task)
     cdef index i, j
     cdef int misfits = 0, whole
@@ -95,7 +96,7 @@ cdef int convert_patch(void* context, index task, Worker* worker) except -1 nogi
 
 def to_pixels(values, out):
     cdef Caller caller = Caller()
-    cdef Scan job
+    cdef Pass job
     cdef Matrix m = view(values), target = view(out)
     if target.kind != UINT8 or out.shape != values.shape or not out.flags.c_contiguous:
         raise ValueError("expected a contiguous uint8 array of the same shape")

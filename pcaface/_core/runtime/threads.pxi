@@ -97,11 +97,8 @@ cdef double* output(array, index size) except? NULL:
     return data
 
 
-cdef double* new_scratch() except NULL:
-    cdef double* memory = <double*>malloc((SCRATCH_DOUBLES + PAD) * sizeof(double))
-    if not memory:
-        raise MemoryError
-    return memory
+cdef inline double* new_scratch() noexcept:
+    return <double*>malloc((SCRATCH_DOUBLES + PAD) * sizeof(double))
 
 
 cdef class Caller:
@@ -113,9 +110,9 @@ cdef class Caller:
 
     def __cinit__(self):
         global spare_scratch
-        self.memory, spare_scratch = spare_scratch, NULL
+        self.memory, spare_scratch = spare_scratch if spare_scratch else new_scratch(), NULL
         if not self.memory:
-            self.memory = new_scratch()
+            raise MemoryError
         cdef int threads = thread_override.get(thread_count) if thread_override else 1
         self.worker = Worker(0, min(threads, MAX_THREADS), line_aligned(self.memory), seconds_now())
         self.workspace = []
@@ -130,6 +127,9 @@ cdef class Caller:
         memory = np.empty(doubles + PAD)
         self.workspace.append(memory)
         return line_aligned(output(memory, doubles + PAD))
+
+    cdef Arena arena(self, size_t size) except *:
+        return arena_at(self.allocate(size // sizeof(double)))
 
 
 cdef int run_signal_handlers() except -1 with gil:
@@ -194,7 +194,7 @@ cdef void hire(int helpers) noexcept with gil:
     while pool.hired < helpers:
         helper = &pool.helpers[pool.hired]
         if not helper.worker.scratch:
-            helper.worker.scratch = line_aligned(malloc((SCRATCH_DOUBLES + PAD) * sizeof(double)))
+            helper.worker.scratch = line_aligned(new_scratch())
         if not helper.alarm:
             helper.alarm = PyThread_allocate_lock()
         helper.worker.number, helper.worker.team_size = pool.hired + 1, 1

@@ -13,6 +13,10 @@ cdef struct Neighbour:
     double magnified  # the distance times MAGNIFICATION^2 if it is TINY, to break false ties
     index number
 
+cdef struct Runs:
+    double query[RUN]
+    double vector[RUN]
+
 cdef struct Search:
     Matrix queries, vectors
     const Encoding* screen  # or NULL
@@ -55,15 +59,15 @@ cdef double magnified_distance(const Search* job, index query, index number) noe
 
 
 cdef void measure(
-    const Search* job, index query, index number, Neighbour* heap, double* scratch
+    const Search* job, index query, index number, Neighbour* heap, Runs* scratch
 ) noexcept nogil:
     cdef Neighbour found = Neighbour(0, 0, number)
     cdef index first, count
     for first from 0 <= first < job.vectors.cols by RUN:
         count = min(RUN, job.vectors.cols - first)
         found.distance += sum_over(
-            run_of(&job.queries, query, first, count, scratch),
-            run_of(&job.vectors, number, first, count, scratch + RUN),
+            run_of(&job.queries, query, first, count, scratch.query),
+            run_of(&job.vectors, number, first, count, scratch.vector),
             count, True,
         )
     # Nothing later can beat k exact matches, so their many copies need no second look.
@@ -87,7 +91,7 @@ cdef bint screen_strip(
 
 cdef void measure_survivors(
     const Search* job, index query, index panel, const float* bounds, float* allowed,
-    Neighbour* heap, double* scratch,
+    Neighbour* heap, Runs* scratch,
 ) noexcept nogil:
     cdef index first = panel * SCREEN_PANEL, count = min(SCREEN_PANEL, job.vectors.rows - first)
     cdef index left, j
@@ -126,7 +130,7 @@ cdef int search_part(void* context, index task, Worker* worker) except -1 nogil:
             for i in range(top, top + rows):
                 measure_survivors(
                     job, first + i, panel, bounds[i - top], allowances + i, heaps + i * job.k,
-                    worker.scratch,
+                    <Runs*>worker.scratch,
                 )
     return 0
 

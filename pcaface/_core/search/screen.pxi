@@ -73,16 +73,16 @@ cdef int encode(Encoding* code, Caller caller) except -1:
 
 
 cdef class Screen:
-    """A gallery encoded once. `reach` is at least the largest |vectors - centre|."""
+    """A gallery encoded once. `max_abs` is at least the largest |vectors - centre|."""
 
     cdef Encoding code
     cdef object centre, memory  # what `code` points into
 
-    def __init__(self, vectors, centre, double reach):
+    def __init__(self, vectors, centre, double max_abs):
         cdef Caller caller = Caller()
         self.code.vectors, self.code.width = view(vectors, centre), SCREEN_PANEL
         self.code.terms = ceil_div(self.code.vectors.cols, STAGE) * STAGE_TERMS
-        self.code.scale = unit_scale(reach)
+        self.code.scale = unit_scale(max_abs)
         self.code.slack = (self.code.terms + 8) * 2.0 ** -23  # 8 covers the conversions
         encode(&self.code, caller)
         self.centre, self.memory = centre, caller.workspace

@@ -1,22 +1,23 @@
-# A starting basis for Jacobi: an orthogonal matrix that nearly diagonalises a symmetric one.
+# Eigenvectors by divide and conquer (Cuppen, 1981), which precondition Jacobi's method.
 #
-# Jacobi needs about nine sweeps from the identity and one or two from here. Only orthogonality
-# matters to the result; any other error costs a rotation. The matrix is made tridiagonal and torn
-# into leaves, whose eigenvectors are merged in pairs (Cuppen's divide and conquer, 1981).
+# The matrix is made tridiagonal and torn into leaves, whose eigenvectors are merged in pairs. Only
+# their orthogonality matters to the final result: any other error costs Jacobi a rotation.
 
 cdef enum:
-    LEAF = PAD
-    MERGE_ARRAYS = 11
+    LEAF = PAD  # so that every block starts on a cache line
     # The columns in which a row of `vectors` can be non-zero, during a merge.
     LEFT = 1
     RIGHT = 2
     BOTH = LEFT | RIGHT
 
-cdef struct Start:
+cdef struct DivideAndConquer:
     Tridiagonal t         # its diagonal turns into the estimates of the eigenvalues
     Matrix vectors        # one in each row, block diagonal until the last merge
-    Matrix gathered, mixing
-    double* memory
+    Matrix gathered       # the rows that a merge combines
+    Matrix mixing         # and the weights that combine them
+    Reduction reduction
+    Arena merge_memory    # `leaf_size` bytes for each leaf; a merge has those of its leaves
+    size_t leaf_size
     index merges          # at the current level
 
 cdef struct Merge:
@@ -28,8 +29,25 @@ cdef struct Merge:
     index* live           # rows that take part, by ascending value
 
 
+cdef size_t lay_out_merge(Merge* m, Secular* eq, Arena arena, index n) noexcept nogil:
+    m.z, m.order = take(&arena, n), take_indices(&arena, n)
+    m.sides, m.live = take_indices(&arena, n), take_indices(&arena, n)
+    lay_out_secular(eq, &arena, n)
+    return arena.next
+
+
+cdef void lay_out_divide_and_conquer(DivideAndConquer* job, Arena* arena, index n) noexcept nogil:
+    cdef Merge m
+    cdef Secular eq
+    job.vectors, job.mixing = take_matrix(arena, n), take_matrix(arena, n)
+    job.t = Tridiagonal(take(arena, n), take(arena, n))
+    lay_out_reduction(&job.reduction, arena, n)
+    job.merge_memory, job.leaf_size = arena[0], lay_out_merge(&m, &eq, Arena(0), LEAF)
+    arena.next += ceil_div(n, LEAF) * job.leaf_size
+
+
 cdef int solve_leaf(void* context, index leaf, Worker* worker) except -1 nogil:
-    cdef Start* job = <Start*>context
+    cdef DivideAndConquer* job = <DivideAndConquer*>context
     cdef index n = job.vectors.rows, top = leaf * LEAF, rows = min(LEAF, n - top), i
     for i in range(top, top + rows):
         clear(row_of(&job.vectors, i), round_up(n, PAD))
@@ -73,20 +91,14 @@ cdef index deflate(Merge* m) noexcept nogil:
 
 
 cdef int merge_halves(
-    Start* job, index first, index middle, index last, Worker* worker
+    DivideAndConquer* job, index first, index middle, index last, Worker* worker
 ) except -1 nogil:
     cdef index n = last - first, split = middle - first, width = round_up(n, PAD), i, k, side
-    cdef index step = width + PAD  # no more than the 2 * width that these rows own
-    cdef double* memory = job.memory + 2 * MERGE_ARRAYS * first
-    cdef Merge m = Merge(
-        block_of(&job.vectors, first, n, first, width), job.t.diagonal + first, memory,
-        <index*>(memory + step), <index*>(memory + 2 * step), <index*>(memory + 3 * step),
-    )
-    cdef Secular eq = Secular(
-        0, memory + 4 * step, memory + 5 * step, memory + 6 * step, memory + 7 * step,
-        memory + 8 * step, memory + 9 * step, <index*>(memory + 10 * step),
-        block_of(&job.mixing, first, n, first, width),
-    )
+    cdef Merge m
+    cdef Secular eq
+    lay_out_merge(&m, &eq, Arena(job.merge_memory.next + first // LEAF * job.leaf_size), n)
+    m.vectors, m.values = block_of(&job.vectors, first, n, first, width), job.t.diagonal + first
+    eq.vectors = block_of(&job.mixing, first, n, first, width)
     cdef Matrix gathered = block_of(&job.gathered, first, n, first, width)
     cdef double link = job.t.off_diagonal[middle - 1]
     cdef double scale = unit_scale(max(largest_magnitude(m.values, n), 2 * fabs(link)))
@@ -123,9 +135,8 @@ cdef int merge_halves(
         for i in range(eq.count):
             m.values[i] = eq.origins[i] + eq.offsets[i]
         multiply(
-            transposed(block_of(&eq.vectors, 0, ends[1], 0, eq.count)),
-            block_of(&gathered, 0, ends[1], 0, split),
-            block_of(&m.vectors, 0, eq.count, 0, split), 0, worker,
+            transposed(corner(&eq.vectors, ends[1], eq.count)),
+            corner(&gathered, ends[1], split), corner(&m.vectors, eq.count, split), 0, worker,
         )
         multiply(
             transposed(block_of(&eq.vectors, ends[0], eq.count - ends[0], 0, eq.count)),
@@ -137,7 +148,7 @@ cdef int merge_halves(
 
 
 cdef int merge_task(void* context, index merge, Worker* worker) except -1 nogil:
-    cdef Start* job = <Start*>context
+    cdef DivideAndConquer* job = <DivideAndConquer*>context
     cdef index n = job.vectors.rows, leaves = ceil_div(n, LEAF), halves = 2 * job.merges
     cdef index first = leaves * (2 * merge) // halves * LEAF
     cdef index middle = leaves * (2 * merge + 1) // halves * LEAF
@@ -145,31 +156,25 @@ cdef int merge_task(void* context, index merge, Worker* worker) except -1 nogil:
     return merge_halves(job, first, middle, last, worker) if first < middle < last else 0
 
 
-cdef inline index start_size(index n) noexcept nogil:
-    return round_up(n, PAD) + max(reflection_size(n), 2 * MERGE_ARRAYS * round_up(n, PAD))
-
-
-cdef int starting_basis(
-    Matrix a, double* estimates, Matrix vectors, Matrix spare, Matrix other_spare, double* memory,
-    Worker* worker,
+cdef int divide_and_conquer(
+    DivideAndConquer* job, Matrix a, Matrix spare, Worker* worker
 ) except -1 nogil:
-    """Fill the rows of `vectors`, with an estimate of each one's eigenvalue. Destroys `a`."""
+    """Fill the rows of `job.vectors`. Destroys the work matrices `a` and `spare`."""
     cdef index n = a.rows, leaves = ceil_div(n, LEAF), i
-    cdef Start job = Start(
-        Tridiagonal(estimates, memory), vectors, spare, other_spare, memory + round_up(n, PAD), 1
-    )
+    cdef double* estimates = job.t.diagonal
     cdef double size, work
-    tridiagonalise(a, job.t, job.memory, worker)
+    job.vectors, job.gathered, job.merges = corner(&job.vectors, n, n), corner(&spare, n, n), 1
+    tridiagonalise(a, job.t, job.reduction, worker)
     # Tear: [[p, b], [b, q]] = diag(p - |b|, q - |b|) + |b| (1, sign b)' (1, sign b).
     for i from LEAF <= i < n by LEAF:
         estimates[i - 1] -= fabs(job.t.off_diagonal[i - 1])
         estimates[i] -= fabs(job.t.off_diagonal[i - 1])
-    parallel_for(solve_leaf, &job, leaves, 2e3 * n, worker)
+    parallel_for(solve_leaf, job, leaves, 2e3 * n, worker)
     while 2 * job.merges < leaves:
         job.merges *= 2
     while job.merges:
         size = <double>n / job.merges
         work = n * (size * size / 2 + 100 * size + 2e3)  # products, roots and bookkeeping
-        parallel_for_jobs(merge_task, &job, job.merges, work, worker)
+        parallel_for_jobs(merge_task, job, job.merges, work, worker)
         job.merges //= 2
-    return reflect_back(a, vectors, spare, job.memory, worker)
+    return reflect_back(a, job.vectors, job.gathered, job.reduction.weights, worker)

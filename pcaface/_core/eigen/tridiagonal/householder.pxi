@@ -4,7 +4,7 @@ cdef enum:
     REFLECT_ROWS = TILE_VECTORS  # rows updated together: four registers each
     REFLECT_PARTS = 4       # partial sums of a product, fixed so that threads change nothing
     SHARED_ORDER = 320      # a smaller remainder fits one core's cache, and is not cut in parts
-    REFLECTOR_BLOCK = 32
+    REFLECTOR_BLOCK = 32    # reflectors applied as one matrix product
 
 cdef struct Tridiagonal:
     double* diagonal
@@ -12,12 +12,20 @@ cdef struct Tridiagonal:
 
 cdef struct Reduction:
     Matrix a
-    index first, parts, shares
+    index first, parts, shares  # the first row still to reduce; partial sums; tasks
     double* v  # the pending update, a -= v w' + w v'
     double* w
     double* u  # the next reflector
     double* row_sums     # a u is these
     double* column_sums  # plus `parts` rows of these
+    Matrix weights       # for `reflect_back`: a row for each vector, a column for each reflector
+
+
+cdef void lay_out_reduction(Reduction* job, Arena* arena, index n) noexcept nogil:
+    cdef index step = padded_step(REFLECTOR_BLOCK)
+    job.v, job.w, job.u = take(arena, n), take(arena, n), take(arena, n)
+    job.row_sums, job.column_sums = take(arena, n), take(arena, REFLECT_PARTS * padded_step(n))
+    job.weights = doubles(take(arena, round_up(n, PAD) * step), n, REFLECTOR_BLOCK, step)
 
 
 cdef inline void update_and_multiply(
@@ -91,24 +99,18 @@ cdef inline double make_reflector(double* x, index first, index width) noexcept 
     return -length
 
 
-cdef inline index reflection_size(index n) noexcept nogil:
-    """Doubles of memory for `tridiagonalise` or `reflect_back`."""
-    return padded_step(n) * padded_step(REFLECTOR_BLOCK)  # the weights of the second are larger
-
-
-cdef int tridiagonalise(Matrix a, Tridiagonal t, double* memory, Worker* worker) except -1 nogil:
+cdef int tridiagonalise(Matrix a, Tridiagonal t, Reduction job, Worker* worker) except -1 nogil:
     """Find Q' a Q = t, where Q is the product of all I - u_k u_k'. Row k of `a` becomes u_k.
 
     Reads the upper triangle and whole diagonal blocks of a work matrix.
     """
     cdef index n = a.rows, width = round_up(n, PAD), step = step_of(&a), k, j, part, left
-    cdef Reduction job = Reduction(
-        a, 0, 1, 1, memory, memory + step, memory + 2 * step, memory + 3 * step, memory + 4 * step
-    )
     cdef double* w = job.w
     cdef double* row
     cdef double half, v_k, w_k
-    clear(memory, 4 * step)
+    job.a = a
+    for j in range(width):
+        job.v[j] = w[j] = job.u[j] = job.row_sums[j] = 0
     clear(row_of(&a, n), (width - n) * step)
     for k in range(n):
         row, left = row_of(&a, k), k - k % PAD
@@ -187,17 +189,14 @@ cdef int reflect_strip(void* context, index strip, Worker* worker) except -1 nog
 
 
 cdef int reflect_back(
-    Matrix reflectors, Matrix vectors, Matrix spare, double* memory, Worker* worker
+    Matrix reflectors, Matrix vectors, Matrix spare, Matrix weights, Worker* worker
 ) except -1 nogil:
     """Replace each row z of `vectors` by Q z, with Q as `tridiagonalise` left it."""
     cdef index n = reflectors.rows, strips = ceil_div(vectors.rows, 8 * BAND_ROWS)
     cdef double work = <double>n * n * vectors.rows
     if work >= WORTH_SHARING:
         strips = round_up(strips, worker.team_size)
-    cdef Reflection job = Reflection(
-        reflectors, spare, vectors,
-        doubles(memory, n, REFLECTOR_BLOCK, padded_step(REFLECTOR_BLOCK)),
-        round_up(ceil_div(vectors.rows, strips), TILE_ROWS),
-    )
+    cdef index strip_rows = round_up(ceil_div(vectors.rows, strips), TILE_ROWS)
+    cdef Reflection job = Reflection(reflectors, spare, vectors, weights, strip_rows)
     parallel_for(combine_block, &job, ceil_div(n, REFLECTOR_BLOCK), 32.0 * n * n, worker)
     return parallel_for(reflect_strip, &job, ceil_div(vectors.rows, job.strip_rows), work, worker)

@@ -4,14 +4,6 @@ cdef enum:
     MAX_QR_STEPS = 30  # for each row; two are usual. An unfinished matrix leaves more for Jacobi
 
 
-cdef inline void turn_rows(const Matrix* m, index p, index q, double c, double s) noexcept nogil:
-    cdef Rotation r
-    cdef index j
-    r.cosine, r.sine = splat(c), splat(s)
-    for j in range(m.cols // LANES):
-        rotate(<vec*>row_of(m, p) + j, <vec*>row_of(m, q) + j, &r)
-
-
 cdef inline bint is_negligible(const double* d, const double* e, index k) noexcept nogil:
     return fabs(e[k]) <= DBL_EPSILON / 2 * (fabs(d[k]) + fabs(d[k + 1])) + SMALLEST_PIVOT
 

@@ -24,6 +24,13 @@ cdef struct SecularSums:
     vec below_slope, above_slope
 
 
+cdef void lay_out_secular(Secular* eq, Arena* arena, index n) noexcept nogil:
+    n += PAD  # the last vector of roots reads past the last pole
+    eq.poles, eq.z, eq.weights = take(arena, n), take(arena, n), take(arena, n)
+    eq.gaps, eq.origins, eq.offsets = take(arena, n), take(arena, n), take(arena, n)
+    eq.slots = take_indices(arena, n)
+
+
 cdef inline SecularSums secular_sums(const Secular* eq, vec origin, vec offset) noexcept nogil:
     cdef vec zero = splat(0), inverse, term, positive
     cdef SecularSums sums = SecularSums(zero, zero, zero, zero)
@@ -125,7 +132,7 @@ cdef int form_vectors(void* context, index line, Worker* worker) except -1 nogil
 
 
 cdef int solve_secular(Secular* eq, Worker* worker) except -1 nogil:
-    """Fill origins, offsets and vectors from poles and z. Each array has PAD spare entries."""
+    """Fill origins, offsets and vectors from poles and z."""
     cdef index n = eq.count, groups = ceil_div(n, LANES), i
     cdef double divisions = 12.0 * n * n  # one costs about 12 multiply-adds
     for i in range(n):

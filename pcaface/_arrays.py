@@ -21,7 +21,6 @@ Shape = tuple[int, int]  # (height, width)
 Progress = Callable[[int, int], object]  # called with (done, total)
 
 EPS = float(np.finfo(np.float64).eps)
-CANNOT_OVERFLOW = 2.0**480  # sums of squares of smaller numbers stay in range
 MOST_CHANNELS = 4  # red, green, blue and alpha
 LEAST_SIDE = 8  # of anything that is taken for a colour picture
 KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from importlib.util import find_spec
-from operator import index
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,11 +57,11 @@ def set_num_threads(n: int) -> None:
     The default is the number of processors that this process may run on, or OMP_NUM_THREADS if
     that is lower: joblib and Dask set it in their worker processes.
     """
+    from pcaface._arrays import as_count  # which imports this module
+
     global _num_threads
-    if index(n) < 1:
-        raise ValueError(f"the number of threads must be at least 1, not {n}")
-    kernels.set_threads(index(n), _thread_override)
-    _num_threads = index(n)
+    kernels.set_threads(as_count(n, "the number of threads"), _thread_override)
+    _num_threads = int(n)
 
 
 def get_num_threads() -> int:

@@ -8,16 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcaface import _backend
-from pcaface._arrays import (
-    CANNOT_OVERFLOW,
-    Array,
-    Floats,
-    as_count,
-    as_numbers,
-    for_kernels,
-    require_no_overflow,
-)
-from pcaface.linalg import summarise
+from pcaface._arrays import Array, Floats, as_count, as_numbers, for_kernels, require_no_overflow
+from pcaface.linalg.products import may_overflow, summarise
 
 SCREEN_VECTORS = 64  # a smaller gallery is measured directly
 SCREEN_QUERIES = 8  # preparing a screen costs about as much as this many direct searches
@@ -49,7 +41,7 @@ def sqeuclidean(a: ArrayLike, b: ArrayLike) -> Floats:
     _require_same_width(a, b, "a", "b")
     distances = np.empty((len(a), len(b)))
     _backend.kernels.squared_distances(a, b, distances)
-    if distances.size <= a.size + b.size or not _cannot_overflow(a, b):  # look at the smaller
+    if distances.size <= a.size + b.size or may_overflow(a=a, b=b):  # look at the smaller
         require_no_overflow(distances, "the squared distances", a=a, b=b)
     return distances
 
@@ -114,10 +106,10 @@ class Gallery:
         count, width = vectors.shape
         if not vectors.size:
             raise ValueError(f"the gallery is empty: vectors has shape {vectors.shape}")
-        sums, reach = summarise(vectors, None, "vectors")
+        sums, max_abs = summarise(vectors, None, "vectors")
         self._vectors, self._kernels, self._screen = vectors, _backend.kernels, None
         if screened and count >= SCREEN_VECTORS and width <= SCREEN_WIDTH:
-            self._screen = self._kernels.Screen(vectors, sums[None] / count, 2 * reach)
+            self._screen = self._kernels.Screen(vectors, sums[None] / count, 2 * max_abs)
 
 
 def _as_vectors(values: ArrayLike, name: str) -> Array:
@@ -135,7 +127,3 @@ def _require_same_width(a: Array, b: Array, a_name: str, b_name: str) -> None:
         raise ValueError(
             f"the widths differ: {a.shape[1]} columns in {a_name} and {b.shape[1]} in {b_name}"
         )
-
-
-def _cannot_overflow(a: Array, b: Array) -> bool:
-    return max(summarise(a, None, "a")[1], summarise(b, None, "b")[1]) < CANNOT_OVERFLOW

@@ -24,6 +24,7 @@ def test_compiled_kernels_take_the_arguments_of_the_reference(compiled_backend):
     kernels = {name: f for name, f in vars(_backend.kernels).items() if inspect.isroutine(f)}
     public = [name for name in kernels if not name.startswith("_")]
     assert len(public) > 10
+    assert _backend.kernels.product_depth == reference.product_depth
     for name in public:
         expected = inspect.signature(getattr(reference, name)).parameters
         assert len(inspect.signature(kernels[name]).parameters) == len(expected), name
@@ -101,9 +102,9 @@ def test_pixel_gram_of_megapixel_images_does_not_overflow(backend, value):
 def test_summarise(compiled_backend, data, n, d):
     rng = data.draw(generators)
     rows, origin = data.draw(laid_out(random_array(rng, (n, d), data.draw(dtypes)))), rng.random(d)
-    sums, reach = summarise(rows, origin, "rows")
-    assert reach == np.abs(rows - origin).max()
-    assert np.abs(sums - (rows - origin).sum(axis=0)).max() <= n * n * EPS * reach
+    sums, max_abs = summarise(rows, origin, "rows")
+    assert max_abs == np.abs(rows - origin).max()
+    assert np.abs(sums - (rows - origin).sum(axis=0)).max() <= n * n * EPS * max_abs
 
 
 @given(sizes, generators)

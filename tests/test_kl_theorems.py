@@ -14,6 +14,7 @@ from strategies import (
 )
 
 from pcaface import PCA
+from pcaface.pca.basis import noise_level
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.scatter import Scatter
 
@@ -58,7 +59,8 @@ def test_variances_are_the_eigenvalues(x, center):
 @given(samples())
 def test_components_stop_at_the_rank(x):
     variances = true_variances(x)
-    cut = (min(x.shape) + 128 + max(x.shape) / 512) * EPS * variances[0]
+    cut = noise_level(*x.shape) * variances[0]
+    assert cut < 1e-13 * variances[0]
     assert sum(variances > 1.1 * cut) <= PCA().fit(x).n_components_ <= sum(variances > 0.9 * cut)
 
 

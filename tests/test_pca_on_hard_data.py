@@ -7,7 +7,8 @@ import pytest
 from strategies import EPS, orthonormality_error, random_orthogonal
 
 from pcaface import PCA
-from pcaface.linalg import leading, leading_eigenpairs
+from pcaface.linalg import leading
+from pcaface.linalg.leading import leading_eigenpairs
 
 ORL_EIGENVALUES = [2823910.064, 2069739.461, 1097046.141, 894652.7902, 819437.9777]
 SHAPES = [(30, 500), (500, 30)]

@@ -10,7 +10,7 @@ from strategies import EPS, generators
 
 import pcaface
 from pcaface import PCA
-from pcaface.pca import samples, stream
+from pcaface.pca import gram, projection, scatter, stream
 
 shapes = st.sampled_from([(9, 40), (12, 12), (13, 12), (60, 7), (900, 11)])
 
@@ -124,7 +124,8 @@ def test_a_memory_map_is_read_in_blocks(backend, tmp_path, monkeypatch, shape, d
     coefficients, errors = whole.transform(x), whole.reconstruction_error(x)
     np.save(tmp_path / "faces.npy", x)
     mapped, reports = np.load(tmp_path / "faces.npy", mmap_mode="r"), []
-    monkeypatch.setattr(samples, "BLOCK_ENTRIES", 2000)
+    for module in gram, scatter, projection:
+        monkeypatch.setattr(module, "BLOCK_ENTRIES", 2000)
 
     pca = PCA(5).fit(mapped, progress=lambda done, total: reports.append(done / total))
     assert len(reports) > 5

@@ -1,15 +1,6 @@
 """Linear algebra on the kernels. Only `eigh` is public: the rest trust their callers."""
 
 from pcaface.linalg.eigen import ConvergenceError, EighResult, eigh
-from pcaface.linalg.leading import leading_eigenpairs
 from pcaface.linalg.products import inverse_factor, product, summarise
 
-__all__ = [
-    "ConvergenceError",
-    "EighResult",
-    "eigh",
-    "inverse_factor",
-    "leading_eigenpairs",
-    "product",
-    "summarise",
-]
+__all__ = ["ConvergenceError", "EighResult", "eigh", "inverse_factor", "product", "summarise"]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, for_kernels, require_no_overflow
+from pcaface._arrays import EPS, Array, Floats, for_kernels, require_no_overflow
+
+CANNOT_OVERFLOW = 2.0**480  # sums of squares of smaller numbers stay in range
 
 
 def product(
@@ -45,11 +47,25 @@ def product(
 def summarise(rows: Array, origin: Floats | None, name: str) -> tuple[Floats, float]:
     """The column sums of rows - origin, and its largest magnitude. NaN and infinity raise."""
     sums = np.empty(rows.shape[1])
-    reach = _backend.kernels.summarise(
+    max_abs = _backend.kernels.summarise(
         for_kernels(rows), None if origin is None else origin[None], sums
     )
     require_no_overflow(sums, f"the sum of {name}", **{name: rows})
-    return sums, reach
+    return sums, max_abs
+
+
+def may_overflow(**matrices: Array) -> bool:
+    """Whether sums of their products could. If not, a result larger than they needs no check."""
+    return max(summarise(m, None, name)[1] for name, m in matrices.items()) >= CANNOT_OVERFLOW
+
+
+def product_rounding(terms: int) -> float:
+    """The relative error of a sum of `terms` products: half an eps for each addition in a chain.
+
+    The kernel sums in runs, and then adds up the runs. Flat images come close to this bound.
+    """
+    run = _backend.kernels.product_depth
+    return (run + terms / run) / 2 * EPS
 
 
 def inverse_factor(matrix: Floats) -> Floats:

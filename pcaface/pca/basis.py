@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
 from pcaface._archive import Archive
-from pcaface._arrays import EPS, Floats
+from pcaface._arrays import EPS, Floats, as_count
 from pcaface._memory import require_memory
 from pcaface.linalg.leading import Wanted, doubles_needed, leading_eigenpairs
+from pcaface.linalg.products import product_rounding
 
 ADVICE = "use a smaller image size, or a wavelet level, each of which quarters the pixels"
+
+
+class Settings(NamedTuple):
+    """The checked parameters that decide which basis is found."""
+
+    wanted: Wanted | None
+    center: bool
 
 
 class Basis(NamedTuple):
@@ -69,10 +77,9 @@ def as_wanted(n_components: object) -> Wanted | None:
     """Check `n_components` as far as that can be done without the data."""
     if n_components is None:
         return None
-    if isinstance(n_components, Integral):
-        if not isinstance(n_components, bool) and int(n_components) >= 1:
-            return int(n_components)
-    elif isinstance(n_components, Real) and 0 < float(n_components) <= 1:
+    if isinstance(n_components, int | np.integer):
+        return as_count(n_components, "n_components")
+    if isinstance(n_components, Real) and 0 < float(n_components) <= 1:
         return None if n_components == 1 else float(n_components)
     raise ValueError(
         "n_components must be a positive integer, a fraction of the variance between 0 and 1, "
@@ -101,6 +108,14 @@ def require_room(order: int, doubles: int) -> None:
     require_memory(doubles, f"a fit through a {order:,} x {order:,} matrix", ADVICE)
 
 
+def noise_level(count: int, width: int) -> float:
+    """The part of the largest variance that rounding alone can give a component.
+
+    The eigensolver errs by up to an eps for each row of its matrix, whose entries are sums.
+    """
+    return min(count, width) * EPS + product_rounding(max(count, width))
+
+
 def find_spectrum(
     matrix: Floats, exponent: int, count: int, width: int, wanted: Wanted, center: bool
 ) -> Spectrum:
@@ -116,8 +131,5 @@ def find_spectrum(
         values, vectors = leading_eigenpairs(matrix, wanted, max_rank)
     except MemoryError as error:  # a flat spectrum takes more than `plan` can foresee
         raise MemoryError(f"{error}: {ADVICE}") from None
-    # The eigensolver errs by up to an eps for each row. Summing the matrix, in runs of 256 terms,
-    # errs by half an eps for each term of a run and each run: flat images come close to that.
-    noise = (len(matrix) + (256 + max(count, width) / 256) / 2) * EPS * values[0]
-    rank = min(max_rank, int(np.count_nonzero(values > noise)))
+    rank = min(max_rank, int(np.count_nonzero(values > noise_level(count, width) * values[0])))
     return Spectrum(values[:rank], vectors[:rank], trace, exponent)

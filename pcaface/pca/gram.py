@@ -12,24 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import EPS, Array, Floats
+from pcaface._arrays import EPS, Array, Floats, Progress, batches
 from pcaface.linalg import ConvergenceError, product, summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca.basis import Basis, find_spectrum, require_room
 from pcaface.pca.samples import (
     BLOCK_ENTRIES,
     SCRATCH_ENTRIES,
-    Progress,
     as_pixels,
     exponent_for,
     in_range,
-    mean_and_reach,
-    spans,
+    mean_and_max_abs,
 )
 
 ORTHOGONAL = 4e-13  # leaves the probes a margin below the promised 1e-12
 PROBES = 6  # few enough for one strip of a product
-BAND = 192  # components corrected at once
+CORRECTED_AT_ONCE = 192  # components: enough rows for a fast product
 MAX_CORRECTIONS = 10  # each squares the overlaps
 
 
@@ -52,7 +50,7 @@ def fit_by_gram(
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
     require_room(count, len(weights) * width + gram.matrix.size)  # a fraction's k is new here
     components = np.empty((len(weights), width))
-    for span in spans(width, count, entries=SCRATCH_ENTRIES):
+    for span in batches(width, count, SCRATCH_ENTRIES):
         block, origin = in_range(rows[:, span], gram.mean[span], gram.exponent)
         product(weights, block, b_origin=origin, out=components[:, span])
     # The Gram trick leaves overlaps of about eps times the ratio of the variances. While that is
@@ -62,8 +60,8 @@ def fit_by_gram(
         suspects = _overlapping([weights, gram.matrix, weights.T], limit)
     else:
         suspects = _overlapping([components, components.T], limit)
-    for start in range(0, len(suspects), BAND):
-        _orthogonalise(components, suspects[start : start + BAND], limit)
+    for start in range(0, len(suspects), CORRECTED_AT_ONCE):
+        _orthogonalise(components, suspects[start : start + CORRECTED_AT_ONCE], limit)
     _backend.kernels.orient(components)
     return spectrum.basis(count, gram.mean, components)
 
@@ -81,7 +79,7 @@ def _pixel_gram(rows: Array, center: bool, progress: Progress | None) -> Gram | 
     if as_pixels(rows[:1]) is None:
         return None
     matrix, mean = np.zeros((count, count)), np.zeros(width)
-    for span in spans(width, count, progress):
+    for span in batches(width, count, BLOCK_ENTRIES, progress):
         if (pixels := as_pixels(rows[:, span])) is None:
             return None
         _backend.kernels.add_pixel_gram(pixels, matrix)
@@ -94,14 +92,14 @@ def _pixel_gram(rows: Array, center: bool, progress: Progress | None) -> Gram | 
 
 def _float_gram(rows: Array, center: bool, progress: Progress | None) -> Gram:
     count, width = rows.shape
-    matrix, mean, reach = np.zeros((count, count)), np.zeros(width), 0.0
-    for span in spans(width, count):
-        first, offset, block_reach = mean_and_reach(rows[:, span])
+    matrix, mean, max_abs = np.zeros((count, count)), np.zeros(width), 0.0
+    for span in batches(width, count, BLOCK_ENTRIES):
+        first, offset, block_max_abs = mean_and_max_abs(rows[:, span])
         if center:
             mean[span] = first + offset
-        reach = max(reach, block_reach, 0 if center else np.abs(first).max())
-    exponent = exponent_for(reach)
-    for span in spans(width, count, progress):
+        max_abs = max(max_abs, block_max_abs, 0 if center else np.abs(first).max())
+    exponent = exponent_for(max_abs)
+    for span in batches(width, count, BLOCK_ENTRIES, progress):
         block, origin = in_range(rows[:, span], mean[span], exponent)
         product(
             block, block.T, a_origin=origin, b_origin=origin.T, out=matrix, sign=1, symmetric=True

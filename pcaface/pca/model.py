@@ -6,36 +6,27 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, as_count, as_numbers
+from pcaface._arrays import Array, Floats, Progress, as_count, as_numbers
 from pcaface._estimator import Estimator
-from pcaface.linalg.leading import Wanted
 from pcaface.pca import dask_arrays
-from pcaface.pca.basis import Basis, as_wanted, plan
-from pcaface.pca.gram import fit_by_gram
+from pcaface.pca.basis import Basis, Settings, as_wanted, plan
 from pcaface.pca.projection import project, rebuild, squared_errors
-from pcaface.pca.samples import Progress, as_rows, is_dask, reading_share, require_same_shape
+from pcaface.pca.route import find_basis
+from pcaface.pca.samples import as_rows, is_dask, reading_share, require_same_shape
 from pcaface.pca.scatter import Scatter
 from pcaface.pca.stream import Stream
 
 RESUMABLE_WIDTH = 256  # `fit` keeps a scatter matrix this small (0.5 MB), for `partial_fit`
 
 
-class Settings(NamedTuple):
-    """The checked parameters that decide which basis is found."""
-
-    wanted: Wanted | None
-    center: bool
-
-
 @dataclass
-class Learnt:
-    """All that a PCA has learnt: a basis, or a stream to solve when one is asked for, or both."""
+class FittedState:
+    """All that a PCA has fitted: a basis, or a stream to solve when one is asked for, or both."""
 
     sample_shape: tuple[int, ...]
     settings: Settings  # as they were when the last samples came
@@ -54,7 +45,7 @@ class PCA(Estimator):
     n_components : int, float or None
         How many components to keep, or the fraction of the variance that they must capture, or
         None for all. Components stop at the numerical rank, so there may be fewer: a variance
-        must exceed ``(min(n, d) + 128 + max(n, d) / 512) * eps`` times the largest.
+        must exceed what rounding could make, about 1e-13 of the largest.
     whiten : bool
         Scale each coefficient to unit variance.
     center : bool
@@ -70,7 +61,7 @@ class PCA(Estimator):
     """
 
     _estimator_type = "transformer"
-    _learnt: Learnt | None = None  # replaced in one step, so that a failed fit changes nothing
+    _fitted: FittedState | None = None  # replaced in one step, so that a failed fit changes nothing
 
     def __init__(
         self, n_components: float | None = None, *, whiten: bool = False, center: bool = True
@@ -87,21 +78,18 @@ class PCA(Estimator):
         settings = self._settings()
         rows, shape = as_rows(X)
         count, width = rows.shape
-        wanted = plan(count, width, settings.wanted)
         reading = reading_share(progress) if progress else None
         resumable = width < count and width <= RESUMABLE_WIDTH
-        stream = None
         if is_dask(rows) or resumable:
+            plan(count, width, settings.wanted)  # refuse an impossible fit before reading
             stream = _stream_of(rows) if is_dask(rows) else Stream(width, Scatter.of(rows, reading))
-            basis = stream.solve(*settings)
-        elif count <= width:
-            basis = fit_by_gram(rows, wanted, settings.center, reading)
+            basis = stream.solve(settings)
         else:
-            basis = Scatter.of(rows, reading).into_basis(wanted, settings.center)
+            basis = find_basis(rows, settings, progress=reading)
         if progress:
             progress(100, 100)
-        learnt = Learnt(shape, settings, stream.summed() if stream and resumable else None, basis)
-        self._adopt("_learnt", lambda _: learnt)
+        fitted = FittedState(shape, settings, stream.summed() if resumable else None, basis)
+        self._adopt("_fitted", lambda _: fitted)
         return self
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> PCA:
@@ -111,23 +99,23 @@ class PCA(Estimator):
         For 8-bit pixels it is the same to the bit for any batching and order.
         """
         settings = self._settings()
-        rows, shape = as_rows(X, self._learnt.sample_shape if self._learnt else None)
+        rows, shape = as_rows(X, self._fitted.sample_shape if self._fitted else None)
         if not len(rows):
             raise ValueError("X has no samples")
         batch = _stream_of(rows)
 
-        def extended(earlier: Learnt | None) -> Learnt:
+        def extended(earlier: FittedState | None) -> FittedState:
             if earlier is None:
-                return Learnt(shape, settings, batch, None)
+                return FittedState(shape, settings, batch, None)
             require_same_shape(shape, earlier.sample_shape)
             if earlier.stream is None:
                 raise ValueError(
                     "partial_fit cannot add to this model, since fit kept only its components: "
                     "give every batch to partial_fit, starting with a new PCA"
                 )
-            return Learnt(earlier.sample_shape, settings, earlier.stream + batch, None)
+            return FittedState(earlier.sample_shape, settings, earlier.stream + batch, None)
 
-        self._adopt("_learnt", extended)
+        self._adopt("_fitted", extended)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -205,7 +193,7 @@ class PCA(Estimator):
     @property
     def sample_shape_(self) -> tuple[int, ...]:
         """(height, width) after a fit on images, and (d,) after one on rows."""
-        return self._fitted.sample_shape
+        return self._require_state().sample_shape
 
     @property
     def n_features_in_(self) -> int:
@@ -213,22 +201,21 @@ class PCA(Estimator):
 
     @property
     def n_samples_(self) -> int:
-        stream = self._fitted.stream
+        stream = self._require_state().stream
         return stream.count if stream else self._basis.n_samples
 
-    @property
-    def _fitted(self) -> Learnt:
+    def _require_state(self) -> FittedState:
         self._require_fitted()
-        assert self._learnt
-        return self._learnt
+        assert self._fitted
+        return self._fitted
 
     @property
     def _basis(self) -> Basis:
-        learnt = self._fitted
-        if learnt.basis is None:
-            assert learnt.stream
-            learnt.basis = learnt.stream.solve(*learnt.settings)
-        return learnt.basis
+        fitted = self._require_state()
+        if fitted.basis is None:
+            assert fitted.stream
+            fitted.basis = fitted.stream.solve(fitted.settings)
+        return fitted.basis
 
     def _settings(self) -> Settings:
         for name, value in ("whiten", self.whiten), ("center", self.center):
@@ -242,15 +229,15 @@ class PCA(Estimator):
         return dask_arrays.map_rows(step, rows, width) if is_dask(rows) else step(rows)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._learnt is not None
+        return self._fitted is not None
 
     def _state(self) -> State:
-        learnt = self._fitted
+        fitted = self._require_state()
         return {
-            "sample_shape": learnt.sample_shape,
-            "settings": None if learnt.basis else learnt.settings._asdict(),
-            "basis": learnt.basis._asdict() if learnt.basis else None,
-            "stream": learnt.stream.state() if learnt.stream else None,
+            "sample_shape": fitted.sample_shape,
+            "settings": None if fitted.basis else fitted.settings._asdict(),
+            "basis": fitted.basis._asdict() if fitted.basis else None,
+            "stream": fitted.stream.state() if fitted.stream else None,
         }
 
     def _restore(self, archive: Archive) -> None:
@@ -265,7 +252,7 @@ class PCA(Estimator):
         else:
             wanted = as_wanted(archive.entries.get(f"{archive.prefix}settings/wanted"))
             settings = Settings(wanted, archive.section("settings").scalar("center", bool))
-        self._learnt = Learnt(shape, settings, stream, basis)
+        self._fitted = FittedState(shape, settings, stream, basis)
 
 
 def _stream_of(rows: Array) -> Stream:

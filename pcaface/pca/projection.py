@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import CANNOT_OVERFLOW, Array, Floats, require_no_overflow
-from pcaface.linalg import product
-from pcaface.pca.samples import SCRATCH_ENTRIES, spans
+from pcaface._arrays import Array, Floats, batches, require_no_overflow
+from pcaface.linalg.products import may_overflow, product
+from pcaface.pca.samples import BLOCK_ENTRIES, SCRATCH_ENTRIES
 
 
 def project(rows: Array, mean: Floats, components: Floats, deviations: Floats | None) -> Floats:
     """c = U (x - mean), divided by the deviations if those are given."""
     coefficients = np.empty((len(rows), len(components)))
-    for span in spans(len(rows), len(mean)):
+    for span in batches(len(rows), len(mean), BLOCK_ENTRIES):
         product(rows[span], components.T, a_origin=mean[None], out=coefficients[span])
     if deviations is not None:
         coefficients /= deviations
@@ -25,11 +25,12 @@ def rebuild(
     coefficients: Array, mean: Floats, components: Floats, deviations: Floats | None = None
 ) -> Floats:
     """x = mean + U' c, after multiplying c by the deviations if those are given."""
+    risky = may_overflow(X=coefficients)  # deviations are below 2^512, and components below 1
     with np.errstate(over="ignore"):
         weights = coefficients if deviations is None else coefficients * deviations
     means = np.broadcast_to(mean, (len(weights), len(mean)))
     rows = product(weights, components, start=means, sign=1)
-    if not float(np.abs(weights).max(initial=0)) < CANNOT_OVERFLOW:  # or spare the pass
+    if risky:
         require_no_overflow(rows, "the reconstruction", X=coefficients)
     return rows
 
@@ -37,7 +38,7 @@ def rebuild(
 def squared_errors(rows: Array, mean: Floats, components: Floats) -> Floats:
     """|x - rebuilt x|^2, from the residual: |x - mean|^2 - |c|^2 cancels when the fit is good."""
     errors = np.empty(len(rows))
-    for span in spans(len(rows), len(mean), entries=SCRATCH_ENTRIES):
+    for span in batches(len(rows), len(mean), SCRATCH_ENTRIES):
         coefficients = project(rows[span], mean, components, None)
         residuals = product(
             coefficients, components, start=rows[span], start_origin=mean[None], sign=-1

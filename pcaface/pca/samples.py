@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, as_numbers, ends_in_channels, for_kernels
+from pcaface._arrays import (
+    Array,
+    Floats,
+    Progress,
+    as_numbers,
+    batches,
+    ends_in_channels,
+    for_kernels,
+)
 from pcaface.linalg import summarise
-
-Progress = Callable[[int, int], object]  # called with (done, total)
 
 BLOCK_ENTRIES = 2**24  # large, since adding a block passes over a whole Gram or scatter matrix
 SCRATCH_ENTRIES = 2**21  # for work without that cost: 16 MB if it needs a float64 temporary
@@ -68,17 +73,6 @@ def require_same_shape(shape: tuple[int, ...], fitted: tuple[int, ...]) -> None:
         )
 
 
-def spans(
-    length: int, breadth: int, progress: Progress | None = None, entries: int | None = None
-) -> Iterator[slice]:
-    """Cut `length` lines of `breadth` entries into blocks, reporting each once it is done."""
-    step = max(1, (entries or BLOCK_ENTRIES) // breadth)
-    for start in range(0, length, step):
-        yield slice(start, start + step)
-        if progress:
-            progress(min(start + step, length), length)
-
-
 def reading_share(progress: Progress) -> Progress:
     """Report a pass over the samples as the first 90 of 100, never going back if it restarts."""
     reported = 0
@@ -96,25 +90,25 @@ def as_pixels(block: Array) -> Array | None:
     if block.dtype == np.uint8:
         return block
     pixels = np.empty(block.shape, np.uint8)
-    for span in spans(len(block), block.shape[1], entries=SCRATCH_ENTRIES):
+    for span in batches(len(block), block.shape[1], SCRATCH_ENTRIES):
         if not _backend.kernels.to_pixels(for_kernels(block[span]), pixels[span]):
             return None
     return pixels
 
 
-def mean_and_reach(block: Array) -> tuple[Floats, Floats, float]:
+def mean_and_max_abs(block: Array) -> tuple[Floats, Floats, float]:
     """The first row, the mean less that row, and a bound on any entry's distance from either.
 
     Summing differences from the first row loses nothing to a large common offset.
     """
     first = block[0].astype(np.float64)
-    sums, reach = summarise(block, first, "X")
-    return first, sums / len(block), 2 * reach
+    sums, max_abs = summarise(block, first, "X")
+    return first, sums / len(block), 2 * max_abs
 
 
-def exponent_for(reach: float) -> int:
+def exponent_for(max_abs: float) -> int:
     """Divide data of this size by 2^exponent before squaring it. Ordinary data is left alone."""
-    exponent = math.frexp(reach)[1]
+    exponent = math.frexp(max_abs)[1]
     return exponent if abs(exponent) > SAFE_EXPONENT else 0
 
 

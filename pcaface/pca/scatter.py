@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats
+from pcaface._archive import Archive, State
+from pcaface._arrays import Array, Floats, Progress, batches
 from pcaface.linalg import product, summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca.basis import Basis, find_spectrum
-from pcaface.pca.samples import Progress, as_pixels, exponent_for, in_range, mean_and_reach, spans
+from pcaface.pca.samples import BLOCK_ENTRIES, as_pixels, exponent_for, in_range, mean_and_max_abs
 
 
 @dataclass
@@ -30,20 +31,46 @@ class Scatter:
     origin: Floats
     total: Floats
     matrix: Floats
-    reach: float = 0.0  # the size of the largest x - origin, which sets the exponent
+    max_abs: float = 0.0  # the size of the largest x - origin, which sets the exponent
     exact: bool = True
 
     @classmethod
-    def of(cls, rows: Array, progress: Progress | None = None) -> Scatter:
+    def of(
+        cls, rows: Array, progress: Progress | None = None, earlier: Scatter | None = None
+    ) -> Scatter:
+        """A new scatter of `rows` and the samples in `earlier`."""
         count, width = rows.shape
+        if earlier and not count:
+            return earlier.copy()
         scatter = cls(0, np.zeros(width), np.zeros(width), np.zeros((width, width)))
-        for span in spans(count, width, progress):
+        for span in batches(count, width, BLOCK_ENTRIES, progress):
             scatter._add_block(rows[span])
+        if earlier:
+            scatter.absorb(earlier)
         return scatter
+
+    @classmethod
+    def restore(cls, archive: Archive, width: int) -> Scatter:
+        scatter = cls(
+            archive.scalar("count", int),
+            archive.array("origin", np.float64, (width,)),
+            archive.array("total", np.float64, (width,)),
+            np.ascontiguousarray(archive.array("matrix", np.float64, (width, width))),
+            archive.scalar("reach", float),
+            archive.scalar("exact", bool),
+        )
+        archive.check(width < scatter.count < 2**53, "the count is out of range")
+        archive.check(0 <= scatter.max_abs < np.inf, "the reach is out of range")
+        archive.check(not (scatter.exact and scatter.origin.any()), "exact sums have an origin")
+        return scatter
+
+    def state(self) -> State:
+        """Model files call `max_abs` "reach"."""
+        return {"reach" if name == "max_abs" else name: value for name, value in vars(self).items()}
 
     @property
     def exponent(self) -> int:
-        return exponent_for(self.reach)
+        return exponent_for(self.max_abs)
 
     @property
     def mean(self) -> Floats:
@@ -58,8 +85,8 @@ class Scatter:
             other = other.copy()
             self._follow_mean(other.mean, other.count)
             other._move_origin(self.origin)
-            other._widen(self.reach)
-        self._widen(other.reach)
+            other._widen(self.max_abs)
+        self._widen(other.max_abs)
         self.count += other.count
         self.total += other.total
         self.matrix += other.matrix
@@ -79,14 +106,14 @@ class Scatter:
 
     def _add_block(self, block: Array) -> None:
         if self.exact and (pixels := as_pixels(block)) is not None:
-            sums, reach = summarise(pixels, None, "X")
-            self._widen(reach)
+            sums, max_abs = summarise(pixels, None, "X")
+            self._widen(max_abs)
             _backend.kernels.add_pixel_gram(pixels.T, self.matrix)
         else:
-            first, offset, reach = mean_and_reach(block)
+            first, offset, max_abs = mean_and_max_abs(block)
             self._follow_mean(first + offset, len(block))
             offset += first - self.origin
-            self._widen(reach + np.abs(offset).max())
+            self._widen(max_abs + np.abs(offset).max())
             sums = len(block) * np.ldexp(offset, -self.exponent)
             block, origin = in_range(block, self.origin, self.exponent)
             product(
@@ -120,9 +147,9 @@ class Scatter:
             self.total = moved
         self.origin = origin
 
-    def _widen(self, reach: float) -> None:
+    def _widen(self, max_abs: float) -> None:
         before = self.exponent
-        self.reach = max(self.reach, float(reach))
+        self.max_abs = max(self.max_abs, float(max_abs))
         if shift := before - self.exponent:
             self.total = np.ldexp(self.total, shift)
             np.ldexp(self.matrix, 2 * shift, out=self.matrix)

@@ -15,9 +15,8 @@ import numpy as np
 from pcaface._archive import Archive
 from pcaface._arrays import Array
 from pcaface.linalg import summarise
-from pcaface.linalg.leading import Wanted
-from pcaface.pca.basis import Basis, plan, require_room
-from pcaface.pca.gram import fit_by_gram
+from pcaface.pca.basis import Basis, Settings, require_room
+from pcaface.pca.route import find_basis
 from pcaface.pca.samples import as_pixels
 from pcaface.pca.scatter import Scatter
 
@@ -64,21 +63,16 @@ class Stream:
 
     def summed(self) -> Stream:
         """The same samples, with no rows held back."""
-        return Stream(self.width, self._total_scatter()) if self.held else self
+        if not self.held:
+            return self
+        return Stream(self.width, Scatter.of(self._held_rows(), earlier=self.scatter))
 
     def __sizeof__(self) -> int:
         """Dask plans its transfers by this."""
         return sum(rows.nbytes for rows in self.held) + (8 * self.width**2 if self.scatter else 0)
 
-    def solve(self, wanted: Wanted | None, center: bool) -> Basis:
-        wanted = plan(self.count, self.width, wanted)
-        if self.count > self.width:
-            return self._total_scatter().into_basis(wanted, center)
-        # The Gram matrix depends on the order of the rows. Sorting them by their bytes fixes it.
-        rows = self._held_rows()
-        keys = rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0]
-        keys.sort()
-        return fit_by_gram(rows, wanted, center)
+    def solve(self, settings: Settings) -> Basis:
+        return find_basis(self._held_rows(), settings, earlier=self.scatter, sort=True)
 
     def state(self) -> dict[str, Any]:
         rows = self._held_rows() if self.held_count else None
@@ -86,7 +80,7 @@ class Stream:
         return {
             "pixels": rows if exact else None,
             "rows": None if rows is None or exact else rows,
-            "scatter": vars(self.scatter) if self.scatter else None,
+            "scatter": self.scatter.state() if self.scatter else None,
         }
 
     @classmethod
@@ -97,30 +91,9 @@ class Stream:
                 rows: Array = archive.array(name, dtype, (None, width))
                 stream = cls(width, None, (rows,), len(rows))
         if "scatter" in archive:
-            saved = archive.section("scatter")
-            scatter = Scatter(
-                saved.scalar("count", int),
-                saved.array("origin", np.float64, (width,)),
-                saved.array("total", np.float64, (width,)),
-                np.ascontiguousarray(saved.array("matrix", np.float64, (width, width))),
-                saved.scalar("reach", float),
-                saved.scalar("exact", bool),
-            )
-            saved.check(width < scatter.count < 2**53, "the count is out of range")
-            saved.check(0 <= scatter.reach < np.inf, "the reach is out of range")
-            saved.check(not (scatter.exact and scatter.origin.any()), "exact sums have an origin")
-            stream = replace(stream, scatter=scatter)
+            stream = replace(stream, scatter=Scatter.restore(archive.section("scatter"), width))
         archive.check(stream.count > 0, "there are no samples")
         return stream
 
     def _held_rows(self) -> Array:
         return np.concatenate(self.held) if self.held else np.empty((0, self.width), np.uint8)
-
-    def _total_scatter(self) -> Scatter:
-        """A new scatter of every sample."""
-        if self.scatter and not self.held_count:
-            return self.scatter.copy()
-        scatter = Scatter.of(self._held_rows())
-        if self.scatter:
-            scatter.absorb(self.scatter)
-        return scatter

@@ -1,4 +1,4 @@
-"""Eigenfaces and the Karhunen-Loeve transform on a from-scratch Jacobi eigensolver."""
+"""Eigenfaces and the Karhunen-Loeve transform on from-scratch Jacobi, plain or preconditioned."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ _ON_DEMAND = {
     "distance": ("Gallery", "nearest", "sqeuclidean"),
     "evaluation": ("Evaluation", "evaluate"),
     "images": ("Faces", "load_faces", "load_image"),
-    "linalg": ("ConvergenceError", "EighResult", "eigh"),
+    "linalg": ("ConvergenceError", "EighResult", "JacobiResult", "eigh", "jacobi"),
     "models": ("load",),
     "pca": ("PCA",),
     "plot": (),
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pcaface.distance import Gallery, nearest, sqeuclidean
     from pcaface.evaluation import Evaluation, evaluate
     from pcaface.images import Faces, load_faces, load_image
-    from pcaface.linalg import ConvergenceError, EighResult, eigh
+    from pcaface.linalg import ConvergenceError, EighResult, JacobiResult, eigh, jacobi
     from pcaface.models import load
     from pcaface.pca import PCA
     from pcaface.recognition import (
@@ -65,6 +65,7 @@ __all__ = [
     "Faces",
     "Fisherfaces",
     "Gallery",
+    "JacobiResult",
     "Matches",
     "ModelFileError",
     "NotCalibratedError",
@@ -74,6 +75,7 @@ __all__ = [
     "eigh",
     "evaluate",
     "get_num_threads",
+    "jacobi",
     "load",
     "load_faces",
     "load_image",

@@ -21,7 +21,7 @@ Array = NDArray[Any]
 SparseRows = tuple[Array, Array, Array]
 
 EPS = float(np.finfo(np.float64).eps)
-MAX_SWEEPS = 60
+SMALLEST_PIVOT = 1e-140  # in a matrix of size 1: its square is still a normal number
 
 instruction_set = "NumPy"
 product_depth = 256  # `product` may sum in runs of this many terms, which bounds its rounding
@@ -39,17 +39,30 @@ def rotation(pp: float, qq: float, pq: float) -> Array:
     return np.array([[cosine, -t * cosine], [t * cosine, cosine]])
 
 
-def jacobi(a: Array, values: Array, vectors: Array) -> bool:
-    """Diagonalise one symmetric matrix, and return whether that converged.
+def near_one(a: Array) -> tuple[Array, int]:
+    """(a + a') / 2 over a power of two, which rounds nothing, and the exponent."""
+    exponent = int(np.frexp(np.abs(a).max())[1])
+    a = np.ldexp(a, -exponent)
+    return (a + a.T) / 2, exponent
+
+
+@np.errstate(over="ignore")
+def store_pairs(found: Array, rows: Array, exponent: int, values: Array, vectors: Array) -> None:
+    """Eigenvalues ascend, and their eigenvectors are oriented unit rows."""
+    order = np.argsort(found, kind="stable")
+    values[: len(order)], vectors[: len(order)] = np.ldexp(found[order], exponent), rows[order]
+    orient(vectors[: len(order)])
+
+
+def two_sided_jacobi(a: Array, max_sweeps: int, values: Array, vectors: Array) -> bool:
+    """Jacobi's own method: diagonalise one symmetric matrix, and return whether that converged.
 
     Each rotation zeroes one off-diagonal pair and moves its square onto the diagonal. Later ones
     disturb that zero, but the off-diagonal sum of squares only falls, in the end quadratically.
     """
-    exponent = np.frexp(np.abs(a).max())[1]  # work near 1: scaling by two rounds nothing
-    a = np.ldexp(a, -exponent)
-    a = (a + a.T) / 2
+    a, exponent = near_one(a)
     basis = np.eye(len(a))
-    for _ in range(MAX_SWEEPS):
+    for _ in range(max_sweeps):
         converged = True
         for p, q in combinations(range(len(a)), 2):
             pp, qq, pq = a[p, p], a[q, q], a[p, q]
@@ -63,30 +76,93 @@ def jacobi(a: Array, values: Array, vectors: Array) -> bool:
                 a[p, p], a[q, q], a[p, q], a[q, p] = pp - moved, qq + moved, 0, 0
                 basis[pair] = turn @ basis[pair]
         if converged:
-            break
-    order = np.argsort(a.diagonal(), kind="stable")
-    with np.errstate(over="ignore"):
-        values[:], vectors[:] = np.ldexp(a.diagonal()[order], exponent), basis[order]
-    orient(vectors)
-    return converged
+            store_pairs(a.diagonal(), basis, exponent, values, vectors)
+            return True
+    return False
 
 
-def eigh(matrices: Array, values: Array, vectors: Array) -> bool:
-    """For each matrix of a stack, ascending eigenvalues, and oriented eigenvectors in rows."""
-    return all(jacobi(matrices[i], values[i], vectors[i]) for i in np.ndindex(matrices.shape[:-2]))
+def cholesky(a: Array, floor: float, max_rank: int) -> Array:
+    """Rows U with U'U = a, largest pivot first, until no pivot exceeds `floor`."""
+    rest, rows = a.copy(), np.empty((0, len(a)))
+    while len(rows) < max_rank and rest.diagonal().max() > floor:
+        pivot = rest.diagonal().argmax()
+        rows = np.vstack([rows, rest[pivot] / np.sqrt(rest[pivot, pivot])])
+        rest -= np.outer(rows[-1], rows[-1])
+        rest[pivot] = rest[:, pivot] = 0
+    return rows
 
 
-def eigh_semidefinite(matrix: Array, max_rank: int, values: Array, vectors: Array) -> int:
-    """`eigh` for one positive semidefinite matrix, whose null space may be left out.
+def one_sided_jacobi(
+    rows: Array, tolerance: float, max_sweeps: int
+) -> tuple[list[float], list[int], bool]:
+    """Rotate pairs of rows of B until their cosines are within `tolerance`, or rounding if it is 0.
 
-    Returns how many eigenpairs it wrote, at most `max_rank`, or -1 if it did not converge.
+    That is the two-sided method on B B', which is never stored. B'B does not change, so the squared
+    lengths of the rows become its eigenvalues, and their directions its eigenvectors. Returns the
+    off-diagonal norms of B B', each sweep's rotations, and whether it converged.
     """
-    if not jacobi(matrix, values, vectors):
-        return -1
-    rank = min(max_rank, int(np.count_nonzero(values > 0)))
-    first = len(values) - rank
-    values[:rank], vectors[:rank] = values[first:], vectors[first:]
-    return rank
+    tolerance = tolerance or min(1 + len(rows) ** 0.5, 8) * EPS
+    off_norms: list[float] = []
+    rotations: list[int] = []
+    while True:
+        overlaps, lengths = np.triu(rows @ rows.T, 1), np.linalg.norm(rows, axis=1)
+        off_norms.append(float(np.sqrt(2 * np.square(overlaps).sum())))
+        passed = (np.abs(overlaps) <= tolerance * np.outer(lengths, lengths)).all()
+        converged = bool(passed) or rotations[-1:] == [0]
+        if converged or len(rotations) == max_sweeps:
+            return off_norms, rotations, converged
+        rotations.append(0)
+        for p, q in combinations(range(len(rows)), 2):
+            pair = rows[p : q + 1 : q - p]  # a view of rows p and q
+            (pp, pq), (_, qq) = pair @ pair.T
+            if abs(pq) > tolerance * np.sqrt(pp) * np.sqrt(qq):
+                pair[:] = rotation(pp, qq, pq) @ pair
+                rotations[-1] += 1
+        rows[:] = rows[np.argsort(-np.linalg.norm(rows, axis=1))]  # sorting saves sweeps
+
+
+def store_rows(rows: Array, shift: float, exponent: int, values: Array, vectors: Array) -> None:
+    squares = np.square(rows).sum(axis=1)
+    store_pairs(squares - shift, rows / np.sqrt(squares)[:, None], exponent, values, vectors)
+
+
+@np.errstate(over="ignore")
+def jacobi(
+    a: Array, tolerance: float, values: Array, vectors: Array, off_norms: Array, rotations: Array
+) -> tuple[int, bool]:
+    """One-sided Jacobi on the Cholesky factor of a + shift I, for at most len(rotations) sweeps.
+
+    Returns how many it made, and whether it converged.
+    """
+    a, exponent = near_one(a)
+    n, shift = len(a), 0.0
+    while len(rows := cholesky(a + shift * np.eye(n), SMALLEST_PIVOT, n)) < n:
+        shift = max(4 * shift, 1) if shift else 2.0**-30  # the small one suits a singular matrix
+    norms, counts, converged = one_sided_jacobi(rows, tolerance, len(rotations))
+    off_norms[: len(norms)], rotations[: len(counts)] = np.ldexp(norms, exponent), counts
+    store_rows(rows, shift, exponent, values, vectors)
+    return len(counts), converged
+
+
+def eigh(matrices: Array, max_sweeps: int, values: Array, vectors: Array) -> bool:
+    """The eigenpairs of each matrix of a stack. The compiled kernel preconditions large ones."""
+    stack = np.ndindex(matrices.shape[:-2])
+    return all(two_sided_jacobi(matrices[i], max_sweeps, values[i], vectors[i]) for i in stack)
+
+
+def eigh_semidefinite(
+    a: Array, max_rank: int, preconditioned: bool, max_sweeps: int, values: Array, vectors: Array
+) -> int:
+    """The eigenpairs of a positive semidefinite matrix, without those that are rounding noise.
+
+    Returns how many it wrote, at most `max_rank`, or -1 if it did not converge. A preconditioner
+    only saves sweeps, so there is none here.
+    """
+    a, exponent = near_one(a)
+    rows = cholesky(a, EPS * a.diagonal().max(), max_rank)
+    converged = one_sided_jacobi(rows, 0, max_sweeps)[2]
+    store_rows(rows, 0, exponent, values, vectors)
+    return len(rows) if converged else -1
 
 
 def orient(rows: Array) -> None:

@@ -43,6 +43,18 @@ def compiled_backend(request):
     yield from switched_to(request.param)
 
 
+@pytest.fixture(params=[pcaface.eigh, pcaface.jacobi], ids=["preconditioned", "plain"])
+def solve(request):
+    """Each start of Jacobi's method, as a function that gives eigenvalues and eigenvectors."""
+
+    def converged_pairs(a):
+        result = request.param(a)
+        assert getattr(result, "converged", True)
+        return result[:2]
+
+    return converged_pairs
+
+
 @pytest.fixture
 def threads():
     """`set_num_threads`, undone after the test."""

@@ -243,6 +243,12 @@ def test_the_demo_gives_the_known_rates_on_orl(run, data_folder):
     assert [round(200 * row["recognition_rate"]) for row in rows[3:]] == [168, 171, 177, 179, 180]
 
 
+@pytest.mark.parametrize("method", ["pca", "eigenfaces"])
+def test_train_can_choose_plain_jacobi(run, method):
+    run(f"train faces --method {method} -k 3 --svd-solver jacobi -o plain.npz")
+    assert pcaface.load("plain.npz").svd_solver == "jacobi"
+
+
 def test_own_results_may_be_replaced(run):
     run("train faces --method pca -k 3 -o eigen.npz --force")
     for output in "a.png", "a.gif", "a.png", "a.gif":

@@ -1,18 +1,21 @@
 """What `eigh` returns, and what it refuses."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from strategies import EPS, generators, is_oriented, lapack_ratios, symmetric_matrices
 
-from pcaface import ConvergenceError, _backend, eigh, reference
+from pcaface import PCA, ConvergenceError, eigh
+from pcaface.linalg import eigen
 
 
 @given(symmetric_matrices())
-def test_decomposition_matches_numpy(backend, a):
+def test_decomposition_matches_numpy(backend, solve, a):
     before = a.copy()
-    values, vectors = eigh(a)
+    values, vectors = solve(a)
     expected = np.linalg.eigvalsh(a)
     assert np.abs(values - expected).max() <= 20 * len(a) * EPS * np.abs(expected).max()
     assert max(lapack_ratios(a, values, vectors)) < 20
@@ -86,8 +89,11 @@ def test_other_bad_input_names_the_cause(a, cause):
         eigh(a)
 
 
-def test_failure_to_converge_raises(monkeypatch):
-    monkeypatch.setattr(_backend, "kernels", reference)
-    monkeypatch.setattr(reference, "MAX_SWEEPS", 1)
-    with pytest.raises(ConvergenceError, match="did not converge"):
-        eigh(np.arange(16).reshape(4, 4) + np.arange(16).reshape(4, 4).T)
+@pytest.mark.parametrize("n", [4, 30])
+def test_failure_to_converge_raises(backend, monkeypatch, n):
+    x = np.random.default_rng(0).normal(size=(2 * n, n))
+    graded = x * np.geomspace(1e-30, 1, n)  # so that the preconditioner leaves work to do
+    monkeypatch.setattr(eigen, "MAX_SWEEPS", 1)
+    for call in partial(eigh, graded.T @ graded), partial(PCA(svd_solver="jacobi").fit, x):
+        with pytest.raises(ConvergenceError, match="did not converge"):
+            call()

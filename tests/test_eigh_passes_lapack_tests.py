@@ -57,19 +57,19 @@ def collection(data_folder):
         yield path.stem, tridiagonal(diagonal, off_diagonal[:-1])
 
 
-def failures(matrices):
-    ratios = {name: lapack_ratios(a, *eigh(a)) for name, a in matrices}
+def failures(solve, matrices):
+    ratios = {name: lapack_ratios(a, *solve(a)) for name, a in matrices}
     return {name: pair for name, pair in ratios.items() if not np.max(pair) < LIMIT}
 
 
 @pytest.mark.parametrize("n", SMALL)
-def test_small_families(backend, n):
-    assert not failures(families(n))
+def test_small_families(backend, solve, n):
+    assert not failures(solve, families(n))
 
 
 @pytest.mark.parametrize("n", LARGE)
-def test_large_families(compiled_backend, n):
-    assert not failures(families(n))
+def test_large_families(compiled_backend, solve, n):
+    assert not failures(solve, families(n))
 
 
 @pytest.mark.parametrize("n", [3, 20, 24])
@@ -78,9 +78,10 @@ def test_families_as_one_stack(compiled_backend, n):
     assert np.max(list(map(lapack_ratios, stack, *eigh(stack)))) < LIMIT
 
 
-def test_matrices_that_have_broken_other_solvers(backend, data_folder):
+def test_matrices_that_have_broken_other_solvers(backend, solve, data_folder):
     largest = 70 if backend == "reference" else np.inf
-    assert not failures((name, a) for name, a in collection(data_folder) if len(a) <= largest)
+    matrices = [(name, a) for name, a in collection(data_folder) if len(a) <= largest]
+    assert not failures(solve, matrices)
 
 
 @cache
@@ -103,8 +104,8 @@ def graded(n, order):
 
 @pytest.mark.parametrize("order", GRADINGS)
 @pytest.mark.parametrize("n", GRADED_SIZES)
-def test_graded_matrices_keep_every_eigenvalue(backend, n, order):
+def test_graded_matrices_keep_every_eigenvalue(backend, solve, n, order):
     a, exact = graded(n, order)
-    assert np.abs(eigh(a).eigenvalues / exact - 1).max() < 1e-13
+    assert np.abs(solve(a)[0] / exact - 1).max() < 1e-13
     if backend != "reference":  # a stack takes another path
         assert np.abs(eigh([a] * 8).eigenvalues / exact - 1).max() < 1e-13

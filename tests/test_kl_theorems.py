@@ -1,4 +1,6 @@
-"""The theorems of docs/theory.md, on every backend, with numpy.linalg as the oracle."""
+"""The theorems of docs/theory.md, on every backend and solver, against numpy.linalg."""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,7 +20,11 @@ from pcaface.pca.basis import noise_level
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.scatter import Scatter
 
-pytestmark = pytest.mark.usefixtures("backend")
+
+@pytest.fixture(params=["auto", "jacobi"])
+def new_pca(request, backend):
+    """`PCA` with each solver on each backend."""
+    return partial(PCA, svd_solver=request.param)
 
 
 def centred(x, center=True):
@@ -41,15 +47,15 @@ def entropy(variances):
 
 
 @given(samples(), st.booleans())
-def test_components_are_orthonormal(x, center):
-    components = PCA(center=center).fit(x).components_
+def test_components_are_orthonormal(new_pca, x, center):
+    components = new_pca(center=center).fit(x).components_
     assert orthonormality_error(components) < 1e-12
     assert is_oriented(components)
 
 
 @given(samples(), st.booleans())
-def test_variances_are_the_eigenvalues(x, center):
-    pca, expected = PCA(center=center).fit(x), true_variances(x, center)
+def test_variances_are_the_eigenvalues(new_pca, x, center):
+    pca, expected = new_pca(center=center).fit(x), true_variances(x, center)
     found = np.pad(pca.explained_variance_, (0, len(expected) - pca.n_components_))
     assert np.abs(found - expected).max() <= tolerance(x, center)
     assert np.allclose(pca.explained_variance_ratio_, pca.explained_variance_ / expected.sum())
@@ -57,24 +63,26 @@ def test_variances_are_the_eigenvalues(x, center):
 
 
 @given(samples())
-def test_components_stop_at_the_rank(x):
+def test_components_stop_at_the_rank(new_pca, x):
     variances = true_variances(x)
     cut = noise_level(*x.shape) * variances[0]
     assert cut < 1e-13 * variances[0]
-    assert sum(variances > 1.1 * cut) <= PCA().fit(x).n_components_ <= sum(variances > 0.9 * cut)
+    assert (
+        sum(variances > 1.1 * cut) <= new_pca().fit(x).n_components_ <= sum(variances > 0.9 * cut)
+    )
 
 
 @given(samples())
-def test_coefficients_are_uncorrelated(x):
-    pca = PCA().fit(x)
+def test_coefficients_are_uncorrelated(new_pca, x):
+    pca = new_pca().fit(x)
     coefficients = pca.transform(x)
     covariance = coefficients.T @ coefficients / (len(x) - 1)
     assert np.abs(covariance - np.diag(pca.explained_variance_)).max() <= tolerance(x)
 
 
 @given(samples())
-def test_whitened_coefficients_have_unit_covariance(x):
-    pca = PCA(0.99, whiten=True).fit(x)
+def test_whitened_coefficients_have_unit_covariance(new_pca, x):
+    pca = new_pca(0.99, whiten=True).fit(x)
     coefficients = pca.transform(x)
     covariance = coefficients.T @ coefficients / (len(x) - 1)
     error = np.abs(covariance - np.eye(pca.n_components_)).max()
@@ -82,8 +90,8 @@ def test_whitened_coefficients_have_unit_covariance(x):
 
 
 @given(samples(), st.booleans())
-def test_error_is_the_discarded_eigenvalues(x, center):
-    pca, variances, n = PCA(center=center).fit(x), true_variances(x, center), len(x)
+def test_error_is_the_discarded_eigenvalues(new_pca, x, center):
+    pca, variances, n = new_pca(center=center).fit(x), true_variances(x, center), len(x)
     coefficients = pca.transform(x)
     for k in range(pca.n_components_ + 1):
         expected = (n - 1) / n * variances[k:].sum()
@@ -93,8 +101,8 @@ def test_error_is_the_discarded_eigenvalues(x, center):
 
 
 @given(samples(), generators, st.sampled_from([1e-4, 1e-2, 1, 100]))
-def test_no_other_basis_does_better(x, rng, distance):
-    pca = PCA().fit(x)
+def test_no_other_basis_does_better(new_pca, x, rng, distance):
+    pca = new_pca().fit(x)
     k = rng.integers(1, pca.n_components_ + 1)
     rival = np.linalg.qr(pca.components_[:k].T + distance * rng.normal(size=(x.shape[1], k)))[0]
     rival_error = np.square(centred(x) - centred(x) @ rival @ rival.T).sum(axis=1).mean()
@@ -102,8 +110,8 @@ def test_no_other_basis_does_better(x, rng, distance):
 
 
 @given(samples(), generators, st.sampled_from([1e-3, 1, 100]))
-def test_variance_entropy_is_least(x, rng, distance):
-    coefficients = PCA().fit_transform(x)
+def test_variance_entropy_is_least(new_pca, x, rng, distance):
+    coefficients = new_pca().fit_transform(x)
     k = coefficients.shape[1]
     turn = np.linalg.qr(np.eye(k) + distance * random_orthogonal(rng, k))[0]
     rivals = entropy((coefficients @ turn).var(axis=0)), entropy(centred(x).var(axis=0))
@@ -111,18 +119,18 @@ def test_variance_entropy_is_least(x, rng, distance):
 
 
 @given(samples(), st.booleans())
-def test_gram_and_covariance_routes_agree(x, center):
+def test_gram_and_covariance_routes_agree(new_pca, x, center):
     x = x[:33, :33]  # the reference has to solve both orders
-    wanted = min(x.shape)
-    routes = fit_by_gram(x, wanted, center), Scatter.of(x).into_basis(wanted, center)
+    settings = min(x.shape), center, new_pca().svd_solver == "jacobi"
+    routes = fit_by_gram(x, *settings), Scatter.of(x).into_basis(*settings)
     gram, scatter = ((b.components.T * b.deviations**2) @ b.components for b in routes)
     assert np.abs(gram - scatter).max() <= tolerance(x, center)
     assert len(routes[0].components) == len(routes[1].components)
 
 
 @given(samples(), st.booleans())
-def test_all_components_give_the_images_back(x, whiten):
-    pca = PCA(whiten=whiten).fit(x)
+def test_all_components_give_the_images_back(new_pca, x, whiten):
+    pca = new_pca(whiten=whiten).fit(x)
     # The Gram trick finds a component to eps times the ratio of the singular values.
     spread = pca.singular_values_[0] / pca.singular_values_[-1]
     error = np.abs(pca.inverse_transform(pca.transform(x)) - x).max()
@@ -130,8 +138,8 @@ def test_all_components_give_the_images_back(x, whiten):
 
 
 @given(samples(), st.floats(0.01, 0.999))
-def test_a_fraction_takes_the_fewest_components_that_reach_it(x, fraction):
+def test_a_fraction_takes_the_fewest_components_that_reach_it(new_pca, x, fraction):
     shares = np.cumsum(true_variances(x)) / true_variances(x).sum()
-    k = PCA(fraction).fit(x).n_components_
+    k = new_pca(fraction).fit(x).n_components_
     assert shares[k - 1] >= fraction - 1e-12
     assert k == 1 or shares[k - 2] < fraction + 1e-12

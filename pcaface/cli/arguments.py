@@ -178,6 +178,8 @@ def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
     add("--level", metavar="L", type=int, help="the level of that band (default: 1)")
     add("--metric", choices=METRICS, help="default: euclidean, or cosine for fisherfaces")
     add("--skip", metavar="N", type=int, help="leave out the first N eigenfaces")
+    add("--svd-solver", choices=["auto", "jacobi"],
+        help="jacobi finds the same eigenfaces by plain Jacobi rotations (default: auto)")
 # fmt: on
 
 

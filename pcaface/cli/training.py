@@ -22,7 +22,7 @@ METHODS = {
 }
 PARAMETERS = (
     "n_components", "wavelet", "level", "metric", "skip", "false_accept_rate", "threshold",
-    "face_threshold",
+    "face_threshold", "svd_solver",
 )  # fmt: skip
 
 

@@ -1,6 +1,15 @@
-"""Linear algebra on the kernels. Only `eigh` is public: the rest trust their callers."""
+"""Linear algebra on the kernels. `eigh` and `jacobi` are public: the rest trust their callers."""
 
-from pcaface.linalg.eigen import ConvergenceError, EighResult, eigh
+from pcaface.linalg.eigen import ConvergenceError, EighResult, JacobiResult, eigh, jacobi
 from pcaface.linalg.products import inverse_factor, product, summarise
 
-__all__ = ["ConvergenceError", "EighResult", "eigh", "inverse_factor", "product", "summarise"]
+__all__ = [
+    "ConvergenceError",
+    "EighResult",
+    "JacobiResult",
+    "eigh",
+    "inverse_factor",
+    "jacobi",
+    "product",
+    "summarise",
+]

@@ -1,17 +1,20 @@
-"""Every eigenpair of a real symmetric matrix, by Jacobi's method."""
+"""Every eigenpair of a real symmetric matrix, by Jacobi's method: plain or preconditioned."""
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pcaface import _backend
-from pcaface._arrays import EPS, Array, Floats, as_numbers, require_finite
+from pcaface._arrays import EPS, Array, Floats, as_count, as_numbers, require_finite
 from pcaface._memory import ALWAYS_FITS, require_memory
 
 EIGH_MATRICES = 7  # the input, the result and the kernel's workspace, each n x n
+MAX_SWEEPS = 60  # about 10 are usual; plain Jacobi can take 50 on a large graded indefinite matrix
+MOST_RECORDED = 10**6  # sweeps, for each of which `jacobi` sets aside room
 
 
 class MatrixError(np.linalg.LinAlgError, ValueError):
@@ -32,8 +35,37 @@ class EighResult(NamedTuple):
     eigenvectors: Floats
 
 
+class JacobiResult(NamedTuple):
+    """What `jacobi` found, and how.
+
+    Attributes
+    ----------
+    eigenvalues, eigenvectors
+        As from `eigh`. Short of convergence they are estimates: the eigenvalues still add up to
+        the trace, and the eigenvectors are still orthonormal.
+    off_norms : float64 array of shape (sweeps + 1,)
+        Before the first sweep and after each, the Frobenius norm of ``B @ B.T - shift * I`` without
+        its diagonal, where B is the rotated factor. That matrix has the eigenvalues of `a`, and
+        its diagonal holds their estimates. It is not `a` even at the start, where B is U.
+    rotations : int64 array of shape (sweeps,)
+        How many pairs each sweep rotated, out of n (n - 1) / 2.
+    converged : bool
+        False if `max_sweeps` ended the iteration.
+    """
+
+    eigenvalues: Floats
+    eigenvectors: Floats
+    off_norms: Floats
+    rotations: NDArray[np.int64]
+    converged: bool
+
+
 def eigh(a: ArrayLike) -> EighResult:
     """Eigenvalues and eigenvectors of a real symmetric matrix, or of each in a stack.
+
+    The method is Jacobi's, preconditioned by our own divide and conquer. That leaves little or
+    nothing to rotate in an easy matrix; in a graded one, the rotations find the small eigenvalues.
+    Tiny matrices go to Jacobi directly. `jacobi` is the same iteration with no preconditioner.
 
     Parameters
     ----------
@@ -59,25 +91,85 @@ def eigh(a: ArrayLike) -> EighResult:
     >>> eigh([[2, 1], [1, 2]]).eigenvalues
     array([1., 3.])
     """
+    matrices = _as_symmetric(a)
+    values, vectors = np.empty(matrices.shape[:-1]), np.empty(matrices.shape)
+    if matrices.size and not _backend.kernels.eigh(matrices, MAX_SWEEPS, values, vectors):
+        raise ConvergenceError
+    _require_in_range(values)
+    return EighResult(values, vectors.swapaxes(-1, -2))
+
+
+def jacobi(a: ArrayLike, *, tol: float | None = None, max_sweeps: int = MAX_SWEEPS) -> JacobiResult:
+    """Eigenpairs of one real symmetric matrix by Jacobi rotations alone, with a record of them.
+
+    This is `eigh` without its preconditioner. It factorises ``a + shift * I = U.T @ U``, by
+    Cholesky's method with pivoting, and rotates pairs of rows of U until all are orthogonal. The
+    shift is zero if `a` is positive definite.
+
+    Parameters
+    ----------
+    a : array of shape (n, n)
+        Read as by `eigh`.
+    tol : float, optional
+        Two rows count as orthogonal when their cosine is at most this, between 0 and 1. The
+        default is rounding level, from 2 to 8 eps.
+    max_sweeps : int
+        A sweep tries every pair once. Reaching this limit is not an error: see `converged`.
+
+    Returns
+    -------
+    JacobiResult
+
+    References
+    ----------
+    K. Veselic and V. Hari, "A note on a one-sided Jacobi algorithm", Numer. Math. 56 (1989).
+
+    Examples
+    --------
+    >>> result = jacobi([[4, 1, 2], [1, 3, 0], [2, 0, 5]])
+    >>> result.eigenvalues.round(3), result.converged
+    (array([1.855, 3.476, 6.669]), True)
+    >>> result.off_norms.round(2)[:4]
+    array([2.61, 0.12, 0.  , 0.  ])
+    """
+    matrix = _as_symmetric(a)
+    if matrix.ndim != 2:
+        raise MatrixError(f"jacobi takes one matrix, not shape {matrix.shape}: eigh takes stacks")
+    if tol is not None and not (isinstance(tol, Real) and 0 < float(tol) < 1):
+        raise ValueError(f"tol must be a cosine between 0 and 1, or None, not {tol!r}")
+    max_sweeps = as_count(max_sweeps, "max_sweeps", 0, MOST_RECORDED)
+    values, vectors = np.empty(len(matrix)), np.empty(matrix.shape)
+    off_norms, rotations = np.zeros(max_sweeps + 1), np.empty(max_sweeps, np.int64)
+    sweeps, converged = 0, True
+    if matrix.size:
+        sweeps, converged = _backend.kernels.jacobi(
+            matrix, tol or 0, values, vectors, off_norms, rotations
+        )
+    _require_in_range(values)
+    if tol or not converged:  # the rows are not orthogonal yet; the longest are the most accurate
+        _backend.kernels.orthonormalise(vectors[::-1], np.empty(len(matrix)))
+        _backend.kernels.orient(vectors)
+    return JacobiResult(values, vectors.T, off_norms[: sweeps + 1], rotations[:sweeps], converged)
+
+
+def _as_symmetric(a: ArrayLike) -> Floats:
     given = as_numbers(a, "the matrix")
     shape = given.shape
     if len(shape) < 2 or shape[-1] != shape[-2]:
         raise MatrixError(f"expected square matrices, not an array of shape {shape}")
     if 8 * EIGH_MATRICES * given.size > ALWAYS_FITS:  # a tiny matrix has no time for the call
         require_memory(EIGH_MATRICES * shape[-1] ** 2, f"a matrix of order {shape[-1]}")
-    values, vectors = np.empty(shape[:-1]), np.empty(shape)
-    if given.size:
-        matrices = np.ascontiguousarray(given, np.float64)
-        if not matrices.flags.aligned:
-            matrices = matrices.copy()
-        asymmetry = _backend.kernels.asymmetry(matrices)
-        if asymmetry:
-            _require_symmetric(given, asymmetry)
-        if not _backend.kernels.eigh(matrices, values, vectors):
-            raise ConvergenceError
-        if not _backend.kernels.all_finite(values):
-            raise ValueError("the eigenvalues would overflow float64: scale the matrix down")
-    return EighResult(values, vectors.swapaxes(-1, -2))
+    matrices = np.ascontiguousarray(given, np.float64)
+    if not matrices.flags.aligned:
+        matrices = matrices.copy()
+    if given.size and (asymmetry := _backend.kernels.asymmetry(matrices)):
+        _require_symmetric(given, asymmetry)
+    return matrices
+
+
+def _require_in_range(values: Floats) -> None:
+    if not _backend.kernels.all_finite(values):
+        raise ValueError("the eigenvalues would overflow float64: scale the matrix down")
 
 
 def _require_symmetric(given: Array, asymmetry: float) -> None:
@@ -94,13 +186,15 @@ def _require_symmetric(given: Array, asymmetry: float) -> None:
         )
 
 
-def semidefinite_eigenpairs(matrix: Floats, max_rank: int) -> tuple[Floats, Floats]:
+def semidefinite_eigenpairs(
+    matrix: Floats, max_rank: int, plain: bool = False
+) -> tuple[Floats, Floats]:
     """The positive eigenvalues of a semidefinite matrix, descending, and eigenvectors in rows."""
     n = len(matrix)
     require_memory(EIGH_MATRICES * n * n, f"a matrix of order {n}")
     values, vectors = np.empty(n), np.empty((n, n))
     rank = _backend.kernels.eigh_semidefinite(
-        np.ascontiguousarray(matrix), max_rank, values, vectors
+        np.ascontiguousarray(matrix), max_rank, not plain, MAX_SWEEPS, values, vectors
     )
     if rank < 0:
         raise ConvergenceError

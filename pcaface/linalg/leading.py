@@ -24,23 +24,24 @@ Wanted = int | float  # a count, or a fraction of the trace
 
 
 def leading_eigenpairs(
-    matrix: Floats, wanted: Wanted, max_rank: int | None = None
+    matrix: Floats, wanted: Wanted, max_rank: int | None = None, plain: bool = False
 ) -> tuple[Floats, Floats]:
     """Descending eigenvalues, and eigenvectors in rows.
 
     There are fewer than `wanted` if the rank is lower, or than `max_rank` if that is known to
-    bound it. Eigenvalues at the level of rounding noise may be among them.
+    bound it. Eigenvalues at the level of rounding noise may be among them. With `plain`, Jacobi
+    rotations alone find them: no Lanczos, and no preconditioner.
     """
     trace = float(matrix.trace())
-    found = _lanczos(matrix, wanted, trace) if _suits_lanczos(len(matrix), wanted) else None
-    values, vectors = found or semidefinite_eigenpairs(matrix, max_rank or len(matrix))
+    found = _lanczos(matrix, wanted, trace) if _suits_lanczos(len(matrix), wanted, plain) else None
+    values, vectors = found or semidefinite_eigenpairs(matrix, max_rank or len(matrix), plain)
     count = _count(values, wanted, trace)
     return values[:count], vectors[:count]
 
 
-def doubles_needed(n: int, wanted: Wanted) -> int:
+def doubles_needed(n: int, wanted: Wanted, plain: bool) -> int:
     """The memory that `leading_eigenpairs` expects to use, the matrix included."""
-    if not _suits_lanczos(n, wanted):
+    if not _suits_lanczos(n, wanted, plain):
         return EIGH_MATRICES * n * n
     size = _expected_size(wanted)
     return n * n + 2 * size * n + EIGH_MATRICES * size * size
@@ -62,8 +63,8 @@ def _largest_size(n: int) -> int:
     return n // 2
 
 
-def _suits_lanczos(n: int, wanted: Wanted) -> bool:
-    return _expected_size(wanted) <= _largest_size(n)
+def _suits_lanczos(n: int, wanted: Wanted, plain: bool) -> bool:
+    return not plain and _expected_size(wanted) <= _largest_size(n)
 
 
 def _lanczos(matrix: Floats, wanted: Wanted, trace: float) -> tuple[Floats, Floats] | None:

@@ -14,6 +14,7 @@ from pcaface._memory import require_memory
 from pcaface.linalg.leading import Wanted, doubles_needed, leading_eigenpairs
 from pcaface.linalg.products import product_rounding
 
+SOLVERS = "auto", "jacobi", "full", "covariance_eigh", "arpack", "randomized"
 ADVICE = "use a smaller image size, or a wavelet level, each of which quarters the pixels"
 
 
@@ -22,6 +23,13 @@ class Settings(NamedTuple):
 
     wanted: Wanted | None
     center: bool
+    plain: bool = False  # Jacobi rotations alone
+
+    @classmethod
+    def restore(cls, archive: Archive) -> Settings:
+        wanted = as_wanted(archive.entries.get(f"{archive.prefix}wanted"))
+        plain = "plain" in archive and archive.scalar("plain", bool)
+        return cls(wanted, archive.scalar("center", bool), plain)
 
 
 class Basis(NamedTuple):
@@ -87,20 +95,26 @@ def as_wanted(n_components: object) -> Wanted | None:
     )
 
 
-def plan(count: int, width: int, wanted: Wanted | None) -> Wanted:
+def as_solver(name: object) -> str:
+    if not isinstance(name, str) or name not in SOLVERS:
+        raise ValueError(f"svd_solver must be one of {', '.join(SOLVERS)}, not {name!r}")
+    return name
+
+
+def plan(count: int, width: int, settings: Settings) -> Wanted:
     """Refuse a fit that is impossible at this size, or else return how much of it to find."""
     if count < 2:
         raise ValueError(
             f"X has {'1 sample' if count else 'no samples'}: a variance needs at least 2"
         )
-    order = min(count, width)
+    order, wanted = min(count, width), settings.wanted
     if isinstance(wanted, int) and wanted > order:
         raise ValueError(
             f"n_components={wanted} is too many: the largest possible is {order}, "
             f"the lesser of n_samples={count} and n_features={width}"
         )
     wanted = wanted or order
-    require_room(order, doubles_needed(order, wanted) + int(wanted) * width)
+    require_room(order, doubles_needed(order, wanted, settings.plain) + int(wanted) * width)
     return wanted
 
 
@@ -117,7 +131,13 @@ def noise_level(count: int, width: int) -> float:
 
 
 def find_spectrum(
-    matrix: Floats, exponent: int, count: int, width: int, wanted: Wanted, center: bool
+    matrix: Floats,
+    exponent: int,
+    count: int,
+    width: int,
+    wanted: Wanted,
+    center: bool,
+    plain: bool = False,
 ) -> Spectrum:
     """The wanted eigenpairs, as far as the numerical rank."""
     trace = float(matrix.trace())
@@ -128,7 +148,7 @@ def find_spectrum(
     # Centred samples sum to zero, which costs them one dimension.
     max_rank = min(count - 1 if center else count, width)
     try:
-        values, vectors = leading_eigenpairs(matrix, wanted, max_rank)
+        values, vectors = leading_eigenpairs(matrix, wanted, max_rank, plain)
     except MemoryError as error:  # a flat spectrum takes more than `plan` can foresee
         raise MemoryError(f"{error}: {ADVICE}") from None
     rank = min(max_rank, int(np.count_nonzero(values > noise_level(count, width) * values[0])))

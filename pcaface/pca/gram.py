@@ -40,13 +40,13 @@ class Gram(NamedTuple):
 
 
 def fit_by_gram(
-    rows: Array, wanted: Wanted, center: bool, progress: Progress | None = None
+    rows: Array, wanted: Wanted, center: bool, plain: bool = False, progress: Progress | None = None
 ) -> Basis:
     count, width = rows.shape
     if rows.size <= BLOCK_ENTRIES and (pixels := as_pixels(rows)) is not None:
         rows = pixels  # convert once for both passes
     gram = gram_matrix(rows, center, progress)
-    spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center)
+    spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center, plain)
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
     require_room(count, len(weights) * width + gram.matrix.size)  # a fraction's k is new here
     components = np.empty((len(weights), width))

@@ -14,7 +14,7 @@ from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Progress, as_count, as_numbers
 from pcaface._estimator import Estimator
 from pcaface.pca import dask_arrays
-from pcaface.pca.basis import Basis, Settings, as_wanted, plan
+from pcaface.pca.basis import Basis, Settings, as_solver, as_wanted, plan
 from pcaface.pca.projection import project, rebuild, squared_errors
 from pcaface.pca.route import find_basis
 from pcaface.pca.samples import as_rows, is_dask, reading_share, require_same_shape
@@ -50,6 +50,11 @@ class PCA(Estimator):
         Scale each coefficient to unit variance.
     center : bool
         Subtract the mean. Otherwise expand the autocorrelation, and `mean_` is zero.
+    svd_solver : str
+        "jacobi" gives the whole Gram or covariance matrix to plain Jacobi rotations, as
+        `pcaface.jacobi` does. "auto" is faster: Jacobi preconditioned by divide and conquer, behind
+        block Lanczos for a few components of a large matrix. scikit-learn's other values mean
+        "auto". All are exact.
 
     Examples
     --------
@@ -64,11 +69,17 @@ class PCA(Estimator):
     _fitted: FittedState | None = None  # replaced in one step, so that a failed fit changes nothing
 
     def __init__(
-        self, n_components: float | None = None, *, whiten: bool = False, center: bool = True
+        self,
+        n_components: float | None = None,
+        *,
+        whiten: bool = False,
+        center: bool = True,
+        svd_solver: str = "auto",
     ) -> None:
         self.n_components = n_components
         self.whiten = whiten
         self.center = center
+        self.svd_solver = svd_solver
 
     def fit(self, X: ArrayLike, y: object = None, *, progress: Progress | None = None) -> PCA:
         """Find the basis of `X`, forgetting any earlier one. `y` is ignored.
@@ -81,7 +92,7 @@ class PCA(Estimator):
         reading = reading_share(progress) if progress else None
         resumable = width < count and width <= RESUMABLE_WIDTH
         if is_dask(rows) or resumable:
-            plan(count, width, settings.wanted)  # refuse an impossible fit before reading
+            plan(count, width, settings)  # refuse an impossible fit before reading
             stream = _stream_of(rows) if is_dask(rows) else Stream(width, Scatter.of(rows, reading))
             basis = stream.solve(settings)
         else:
@@ -221,7 +232,8 @@ class PCA(Estimator):
         for name, value in ("whiten", self.whiten), ("center", self.center):
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}")
-        return Settings(as_wanted(self.n_components), bool(self.center))
+        plain = as_solver(self.svd_solver) == "jacobi"
+        return Settings(as_wanted(self.n_components), bool(self.center), plain)
 
     def _apply(self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None) -> Floats:
         rows, shape = as_rows(X, self.sample_shape_)
@@ -250,8 +262,7 @@ class PCA(Estimator):
         if "basis" in archive or not stream:
             basis = Basis.restore(archive.section("basis"), width)
         else:
-            wanted = as_wanted(archive.entries.get(f"{archive.prefix}settings/wanted"))
-            settings = Settings(wanted, archive.section("settings").scalar("center", bool))
+            settings = Settings.restore(archive.section("settings"))
         self._fitted = FittedState(shape, settings, stream, basis)
 
 

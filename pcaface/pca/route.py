@@ -23,9 +23,11 @@ def find_basis(
     With `sort`, `rows` may be reordered, and their order does not change the Gram matrix.
     """
     count, width = len(rows) + (earlier.count if earlier else 0), rows.shape[1]
-    wanted = plan(count, width, settings.wanted)
+    wanted = plan(count, width, settings)
     if count > width:
-        return Scatter.of(rows, progress, earlier).into_basis(wanted, settings.center)
+        return Scatter.of(rows, progress, earlier).into_basis(
+            wanted, settings.center, settings.plain
+        )
     if sort:
         rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0].sort()
-    return fit_by_gram(rows, wanted, settings.center, progress)
+    return fit_by_gram(rows, wanted, settings.center, settings.plain, progress)

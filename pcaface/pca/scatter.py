@@ -91,7 +91,7 @@ class Scatter:
         self.total += other.total
         self.matrix += other.matrix
 
-    def into_basis(self, wanted: Wanted, center: bool) -> Basis:
+    def into_basis(self, wanted: Wanted, center: bool, plain: bool = False) -> Basis:
         """Solve, using up the sums."""
         width = len(self.origin)
         mean = self.mean if center else np.zeros(width)
@@ -101,7 +101,9 @@ class Scatter:
             product(excess.T, excess, out=self.matrix, sign=-1)
         elif not self.exact:
             self._move_origin(mean)
-        spectrum = find_spectrum(self.matrix, self.exponent, self.count, width, wanted, center)
+        spectrum = find_spectrum(
+            self.matrix, self.exponent, self.count, width, wanted, center, plain
+        )
         return spectrum.basis(self.count, mean, spectrum.vectors.copy())
 
     def _add_block(self, block: Array) -> None:

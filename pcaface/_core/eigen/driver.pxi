@@ -1,12 +1,19 @@
 # The eigenpairs of one large matrix a: one-sided Jacobi orthogonalises the rows of B = W F.
 #
-#     a is positive definite   F = U, where a = U'U     eigenvalue = |row|^2
-#     otherwise                F = a + shift I          eigenvalue = |row| - shift
+#     a + shift I = U'U    F = U              eigenvalue = |row|^2 - shift
+#     otherwise            F = a + shift I    eigenvalue = |row| - shift
 #
-# W, the preconditioner, is eigenvectors by divide and conquer. It multiplies F from the same side
-# as the rotations do, so rounding perturbs each column of U in proportion to that column. That is
-# why graded matrices keep their small eigenvalues (Veselic and Hari, 1989), however little W knows
-# about them.
+# Plain Jacobi starts from W = I, and raises the shift from zero until there is a Cholesky factor U.
+# `eigh` starts from a preconditioner W, eigenvectors by divide and conquer, and factorises only if
+# that needs no shift.
+#
+# W multiplies F from the same side as the rotations do, so rounding perturbs each column of U in
+# proportion to that column. That is why graded matrices keep their small eigenvalues (Veselic and
+# Hari, 1989), however little W knows about them.
+
+# Of the largest entry: enough for a semidefinite matrix that rounding has made indefinite. A factor
+# with a small shift keeps the spread of the eigenvalues, which saves sweeps.
+cdef double SMALL_SHIFT = 2.0 ** -30
 
 cdef struct Eigenproblem:
     Matrix given
@@ -14,19 +21,19 @@ cdef struct Eigenproblem:
     double* vectors   # one in each row
     bint semidefinite
     index rank        # the most eigenpairs that there can be; afterwards, how many there are
+    History* history  # or NULL
     # The state of the solution.
     Jacobi jacobi     # its rows begin as F, of the scaled matrix
     bint factorised   # whether F is U
     double scale, shift
     double* pivots    # what the factorisation has left of the diagonal
     index* columns    # where each column of F belongs
-    index* order      # of the rows of B, by length
 
 
 cdef size_t lay_out_eigenproblem(Eigenproblem* p, Arena arena) noexcept nogil:
     cdef index n = p.given.rows
     lay_out_jacobi(&p.jacobi, &arena, n)
-    p.pivots, p.columns, p.order = take(&arena, n), take_indices(&arena, n), take_indices(&arena, n)
+    p.pivots, p.columns = take(&arena, n), take_indices(&arena, n)
     return arena.next
 
 
@@ -34,34 +41,46 @@ cdef inline size_t workspace_size(Eigenproblem p) noexcept nogil:
     return lay_out_eigenproblem(&p, Arena(0))
 
 
-cdef int choose_factor(Eigenproblem* p, Worker* worker) except -1 nogil:
-    """Set F to the Cholesky factor if there is one, and otherwise to the matrix itself."""
+cdef bint try_cholesky(Eigenproblem* p, Worker* worker) except -1 nogil:
+    """Set F to the factor of a + shift I, and return whether there is one."""
     cdef index n = p.given.rows, rank, i
     cdef double smallest = INFINITY, largest = 0, entry, floor = SMALLEST_PIVOT
-    cdef Matrix a = p.jacobi.rows
     for i in range(n):
-        entry = row_of(&p.given, i)[i] * p.scale
+        entry = row_of(&p.given, i)[i] * p.scale + p.shift
         smallest, largest = min(smallest, entry), max(largest, entry)
     if p.semidefinite:
         floor = DBL_EPSILON * largest  # below this is rounding noise, in place of the null space
-    p.factorised = False
-    if p.semidefinite or smallest > 0:
-        load_symmetric(p.given, p.scale, a, worker)
-        rank = factorise(a, floor, p.rank, p.columns, p.pivots, worker)
-        if p.semidefinite or rank == n:
-            p.factorised, p.rank = True, rank
+    elif not smallest > 0:
+        return False
+    load_symmetric(p.given, p.scale, p.jacobi.rows, worker)
+    add_to_diagonal(&p.jacobi.rows, p.shift)
+    rank = factorise(p.jacobi.rows, floor, p.rank, p.columns, p.pivots, worker)
+    if p.semidefinite:
+        p.rank = rank
+    return rank == p.rank
+
+
+cdef int choose_factor(Eigenproblem* p, Worker* worker) except -1 nogil:
+    cdef index n = p.given.rows, i
+    cdef double size = largest_magnitude(row_of(&p.given, 0), n * n)
+    p.scale = unit_scale(size)
+    size = size * p.scale if size else 1
+    p.factorised = try_cholesky(p, worker)
+    while not p.factorised and not p.jacobi.preconditioned:  # no eigenvalue is below -n size
+        p.shift = max(4 * p.shift, size) if p.shift else SMALL_SHIFT * size
+        p.factorised = try_cholesky(p, worker)
     if not p.factorised:
-        load_symmetric(p.given, p.scale, a, worker)
+        load_symmetric(p.given, p.scale, p.jacobi.rows, worker)
         for i in range(n):
             p.columns[i] = i
-    p.jacobi.rows = corner(&a, p.rank, round_up(n, PAD))
+    p.jacobi.rows = corner(&p.jacobi.rows, p.rank, round_up(n, PAD))
     return 0
 
 
 cdef int precondition(Eigenproblem* p, Worker* worker) except -1 nogil:
     """Replace F by W F, whose rows are orthogonal as far as W diagonalises F F'."""
     cdef Jacobi* job = &p.jacobi
-    cdef index rank = p.rank, i
+    cdef index rank = p.rank
     cdef Matrix target = corner(&job.gram, rank, rank)
     cdef const double* estimates = job.preconditioner.t.diagonal
     if p.factorised:
@@ -74,8 +93,7 @@ cdef int precondition(Eigenproblem* p, Worker* worker) except -1 nogil:
         p.shift = 2 / unit_scale(
             largest_signed(estimates, rank, -1) + largest_magnitude(estimates, rank) / 2
         )
-        for i in range(rank):
-            row_of(&job.rows, i)[i] += p.shift
+        add_to_diagonal(&job.rows, p.shift)
     return multiply_rows(job, job.preconditioner.vectors, B_IS_UPPER if p.factorised else 0, worker)
 
 
@@ -86,10 +104,10 @@ cdef int write_band(void* context, index band, Worker* worker) except -1 nogil:
     cdef double* out
     cdef double square, length
     for i in range(band * BAND_ROWS, min((band + 1) * BAND_ROWS, p.rank)):
-        row, out = row_of(&p.jacobi.rows, p.order[i]), p.vectors + i * n
-        square = p.jacobi.squares[p.order[i]]
+        row, out = row_of(&p.jacobi.rows, p.jacobi.order[i]), p.vectors + i * n
+        square = p.jacobi.squares[p.jacobi.order[i]]
         length = sqrt(square)
-        p.values[i] = (square if p.factorised else length - p.shift) / p.scale
+        p.values[i] = ((square if p.factorised else length) - p.shift) / p.scale
         for j in range(n):
             out[p.columns[j]] = row[j]
         scale_row(out, orientation(out, n) / length, n)
@@ -101,16 +119,15 @@ cdef bint solve_large(Eigenproblem* p, Arena arena, Worker* worker) except -1 no
     cdef index n = p.given.rows, i
     cdef const double* row
     lay_out_eigenproblem(p, arena)
-    p.scale = unit_scale(largest_magnitude(row_of(&p.given, 0), n * n))
     choose_factor(p, worker)
     if p.rank == 0:
         return True
-    precondition(p, worker)
-    if not orthogonalise_rows(&p.jacobi, worker):
-        return False
+    if p.jacobi.preconditioned:
+        precondition(p, worker)
+    cdef bint converged = orthogonalise_rows(&p.jacobi, p.history, worker)
     for i in range(p.rank):
         row = row_of(&p.jacobi.rows, i)
         p.jacobi.squares[i] = dot(row, row, p.jacobi.rows.cols)
-    ascending_order(p.jacobi.squares, p.rank, p.order)
+    ascending_order(p.jacobi.squares, p.rank, p.jacobi.order)
     parallel_for(write_band, p, ceil_div(p.rank, BAND_ROWS), 24.0 * p.rank * n, worker)
-    return True
+    return converged

@@ -9,6 +9,7 @@ cdef void subtract_projection(double* row, const double* unit, index n) noexcept
 
 def orthonormalise(rows, out):
     cdef Matrix m = view(rows)
+    cdef Caller caller = Caller()
     cdef index i, earlier
     cdef double* lengths = output(out, m.rows)
     require_doubles(&m, m.rows, m.cols)
@@ -18,3 +19,4 @@ def orthonormalise(rows, out):
                 subtract_projection(row_of(&m, i), row_of(&m, earlier), m.cols)
             lengths[i] = sqrt(dot(row_of(&m, i), row_of(&m, i), m.cols))
             scale_row(row_of(&m, i), 1 / lengths[i] if lengths[i] > 0 else 0, m.cols)
+            poll_signals(&caller.worker)

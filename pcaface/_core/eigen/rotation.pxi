@@ -1,24 +1,25 @@
 # The plane rotation, which every method in this folder shares. Read `vec` as one number: each lane
 # holds a rotation of its own.
 
-cdef enum:
-    MAX_SWEEPS = 60  # convergence is quadratic, and takes under 15 sweeps in practice
-
 cdef struct Rotation:
     vec cosine, sine, tangent
     mask wanted
 
 
+cdef inline vec tangent_divisor(vec pp, vec qq, vec pq_squared) noexcept nogil:
+    """pq over this is the smaller root t of pq t^2 + (qq - pp) t - pq = 0. Nothing cancels."""
+    cdef vec gap = (qq - pp) * splat(0.5), root = square_root(gap * gap + pq_squared)
+    return gap + choose(less(gap, splat(0)), -root, root)
+
+
 cdef inline Rotation make_rotation(vec pp, vec qq, vec pq, mask wanted) noexcept nogil:
     """The rotation by at most 45 degrees that makes [[pp, pq], [pq, qq]] diagonal.
 
-    Its tangent is the smaller root of pq t^2 + (qq - pp) t - pq = 0. Lanes that are not `wanted`
-    get the identity.
+    Lanes that are not `wanted` get the identity.
     """
     cdef Rotation r
-    cdef vec zero = splat(0), one = splat(1), gap = (qq - pp) * splat(0.5)
-    cdef vec root = square_root(gap * gap + pq * pq)
-    r.tangent = choose(wanted, pq / (gap + choose(less(gap, zero), -root, root)), zero)
+    cdef vec one = splat(1)
+    r.tangent = choose(wanted, pq / tangent_divisor(pp, qq, pq * pq), splat(0))
     r.cosine = one / square_root(one + r.tangent * r.tangent)
     r.sine, r.wanted = r.tangent * r.cosine, wanted
     return r

@@ -8,6 +8,7 @@ cdef enum:
 cdef struct Stack:
     const double* matrices  # count x n x n
     index count, n
+    int max_sweeps
     double* values
     double* vectors
     Arena memory  # `workspace_size` bytes for each thread
@@ -15,7 +16,7 @@ cdef struct Stack:
     atomic_llong failures
 
 
-cdef Stack view_stack(array, values=None, vectors=None) except *:
+cdef Stack view_stack(array, values=None, vectors=None, int max_sweeps=0) except *:
     cdef Stack stack
     cdef Py_buffer buffer
     PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO | PyBUF_C_CONTIGUOUS)
@@ -29,6 +30,7 @@ cdef Stack view_stack(array, values=None, vectors=None) except *:
     if values is not None:
         stack.values = output(values, stack.count * stack.n)
         stack.vectors = output(vectors, stack.count * stack.n * stack.n)
+    stack.max_sweeps = max_sweeps
     atomic_store(&stack.failures, 0)
     return stack
 
@@ -39,6 +41,7 @@ cdef inline Eigenproblem member(const Stack* stack, index i) noexcept nogil:
     memset(&p, 0, sizeof(p))
     p.given, p.rank = doubles(stack.matrices + i * n * n, n, n, n), n
     p.values, p.vectors = stack.values + i * n, stack.vectors + i * n * n
+    p.jacobi.preconditioned, p.jacobi.max_sweeps = True, stack.max_sweeps
     return p
 
 
@@ -64,7 +67,7 @@ cdef int solve_in_lanes(void* context, index group, Worker* worker) except -1 no
                 a[(i * n + j) * LANES + at] = a[(j * n + i) * LANES + at] = (
                     scales[at] * given[i * n + j] + scales[at] * given[j * n + i]
                 ) / 2
-    if not diagonalise_lanes(<vec*>a, <vec*>vectors, <int>n):
+    if not diagonalise_lanes(<vec*>a, <vec*>vectors, <int>n, stack.max_sweeps):
         atomic_fetch_add(&stack.failures, 1)
     for at in range(count):
         for i in range(n):
@@ -87,9 +90,9 @@ cdef int solve_member(void* context, index i, Worker* worker) except -1 nogil:
     return poll_signals(worker)
 
 
-def eigh(matrices, values, vectors):
+def eigh(matrices, int max_sweeps, values, vectors):
     cdef Caller caller = Caller()
-    cdef Stack stack = view_stack(matrices, values, vectors)
+    cdef Stack stack = view_stack(matrices, values, vectors, max_sweeps)
     cdef index n = stack.n, count = stack.count, team = caller.worker.team_size
     cdef double work = count * n * n * (4.0 * n + 200)
     cdef bint shared = n <= SHARED_STACK_ORDER and count >= team
@@ -104,16 +107,32 @@ def eigh(matrices, values, vectors):
     return atomic_load(&stack.failures) == 0
 
 
-def eigh_semidefinite(matrix, index max_rank, values, vectors):
+cdef bint solve_alone(Eigenproblem* p) except -1:
     cdef Caller caller = Caller()
-    cdef Stack stack = view_stack(matrix, values, vectors)
-    cdef Eigenproblem p = member(&stack, 0)
-    cdef Arena memory = caller.arena(workspace_size(p))
-    cdef bint converged
-    p.semidefinite, p.rank = True, min(max_rank, stack.n)
+    cdef Arena memory = caller.arena(workspace_size(p[0]))
     with nogil:
-        converged = solve_large(&p, memory, &caller.worker)
-    return p.rank if converged else -1
+        return solve_large(p, memory, &caller.worker)
+
+
+def eigh_semidefinite(matrix, index max_rank, bint preconditioned, int max_sweeps, values, vectors):
+    cdef Stack stack = view_stack(matrix, values, vectors, max_sweeps)
+    cdef Eigenproblem p = member(&stack, 0)
+    p.semidefinite, p.rank, p.jacobi.preconditioned = True, min(max_rank, stack.n), preconditioned
+    return p.rank if solve_alone(&p) else -1
+
+
+def jacobi(matrix, double tolerance, values, vectors, off_norms, rotations):
+    cdef Stack stack = view_stack(matrix, values, vectors, len(rotations))
+    cdef Eigenproblem p = member(&stack, 0)
+    cdef index most = stack.max_sweeps, k
+    cdef double* norms = output(off_norms, most + 1)
+    cdef History history = History(norms, <int64_t*>output(rotations, most), 0)
+    clear(norms, most + 1)
+    p.jacobi.preconditioned, p.jacobi.tolerance, p.history = False, tolerance, &history
+    converged = solve_alone(&p)
+    for k in range(p.jacobi.sweeps + 1):
+        norms[k] = sqrt(norms[k]) / p.scale
+    return p.jacobi.sweeps, converged
 
 
 cdef double largest_skew(const double* a, index n, Worker* worker) except -1 nogil:

@@ -21,7 +21,7 @@ cdef inline void rotate_pair(
         a[k * n + p], a[k * n + q] = a[p * n + k], a[q * n + k]
 
 
-cdef bint diagonalise_lanes(vec* a, vec* vectors, int n) noexcept nogil:
+cdef bint diagonalise_lanes(vec* a, vec* vectors, int n, int max_sweeps) noexcept nogil:
     """Rotate n x n symmetric `a` to diagonal, with entries near 1. Return whether it converged.
 
     Row i of `vectors` becomes the eigenvector of a[i, i]. A pair is done when
@@ -39,7 +39,7 @@ cdef bint diagonalise_lanes(vec* a, vec* vectors, int n) noexcept nogil:
     for k in range(n):
         vectors[k * n + k] = splat(1)
     # A round-robin tournament: the pairs of a round are disjoint, so their angles overlap in time.
-    for _sweep in range(MAX_SWEEPS):
+    for _sweep in range(max_sweeps):
         for turn in range(rounds):
             count = 0
             for k in range(n % 2, (n + 1) // 2):

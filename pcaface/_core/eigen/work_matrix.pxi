@@ -12,6 +12,12 @@ cdef inline Matrix corner(const Matrix* m, index rows, index cols) noexcept nogi
     return block_of(m, 0, rows, 0, cols)
 
 
+cdef inline void add_to_diagonal(const Matrix* m, double shift) noexcept nogil:
+    cdef index i
+    for i in range(m.rows):
+        row_of(m, i)[i] += shift
+
+
 cdef int multiply_by_transpose(
     Matrix rows, Matrix out, int options, Worker* worker
 ) except -1 nogil:

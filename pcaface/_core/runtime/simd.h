@@ -143,6 +143,8 @@ OP words dot_words(words sum, words a, words b) {
 
 /* Part 2. */
 
+enum { CROSS_TILE = LANES < TILE_VECTORS ? LANES : TILE_VECTORS };
+
 OP vec load(const double *p) { vec v; memcpy(&v, p, sizeof v); return v; }
 OP fvec load_floats(const float *p) { fvec v; memcpy(&v, p, sizeof v); return v; }
 OP words load_words(const int32_t *p) { words v; memcpy(&v, p, sizeof v); return v; }
@@ -160,6 +162,7 @@ OP mask less(vec a, vec b) { return (mask)(a < b); }
 OP vec choose(mask m, vec a, vec b) { return m ? a : b; }
 OP vec magnitude(vec a) { return fabs(a); }
 OP void transpose(vec *rows) {}
+OP vec lane_sums(vec *rows) { return rows[0]; }
 #else
 #define lane(v, i) ((v)[i])
 #define prefetch(p) __builtin_prefetch(p)
@@ -194,6 +197,27 @@ OP void transpose(vec *rows) {
 #pragma GCC unroll 8
         for (int i = 0; i < LANES; i++)
             if (!(i & w)) exchange(rows + i, rows + i + w, w);
+}
+OP vec lane_sums(vec *rows) {
+#pragma GCC unroll 3
+    for (int w = 1; w < LANES; w *= 2)
+#pragma GCC unroll 4
+        for (int i = 0; i < LANES; i += 2 * w) {
+            exchange(rows + i, rows + i + w, w);
+            rows[i] += rows[i + w];
+        }
+    return rows[0];
+}
+#endif
+
+OP mask earlier_lanes(int m) { mask r; for (int i = 0; i < LANES; i++) lane(r, i) = -(i < (i ^ m)); return r; }
+#if LANES == 1 || defined(__clang__)
+OP vec swap_lanes(vec v, int m) { vec r; for (int i = 0; i < LANES; i++) lane(r, i) = lane(v, i ^ m); return r; }
+#else
+OP vec swap_lanes(vec v, int m) {
+    mask order;
+    for (int i = 0; i < LANES; i++) order[i] = i;
+    return __builtin_shuffle(v, order ^ m);
 }
 #endif
 

@@ -15,6 +15,7 @@ cdef extern from "simd.h" nogil:
         LANES
         FLOAT_LANES
         TILE_VECTORS  # width of a register tile of vec or fvec
+        CROSS_TILE    # side of a square register tile of vec; divides LANES
         WORD_PIXELS
         WORD_TILE_ROWS  # divides FLOAT_LANES
         WORD_TILE_VECTORS
@@ -35,6 +36,9 @@ cdef extern from "simd.h" nogil:
     vec choose(mask m, vec if_true, vec if_false)
     bint any_lane(mask m)
     void transpose(vec* rows)  # LANES x LANES, in place
+    vec swap_lanes(vec v, int m)  # lane i takes lane i ^ m
+    mask earlier_lanes(int m)  # those for which i < i ^ m
+    vec lane_sums(vec* rows)  # lane i is the sum of rows[i], for LANES rows, which it destroys
     void prefetch(const void* p)
 
     fvec load_floats(const float* p)

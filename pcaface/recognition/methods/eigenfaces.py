@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pcaface._arrays import Array, Floats, Indices, Shape, as_count
 from pcaface.pca import PCA
+from pcaface.pca.basis import as_solver
 from pcaface.pca.projection import project, rebuild
 from pcaface.recognition.methods.linear import (
     LinearMethod,
@@ -22,6 +23,7 @@ from pcaface.recognition.methods.regression import Span
 @dataclass(frozen=True)
 class PrincipalComponents(LinearMethod):
     skip: int
+    svd_solver: str
 
     def fit(self, features: Array, people: Indices) -> LinearSubspace:
         wanted = self.n_components
@@ -49,7 +51,7 @@ class PrincipalComponents(LinearMethod):
         return subspace if subspace.width > 0 else None
 
     def _leading(self, features: Array, wanted: float | None) -> LinearSubspace:
-        pca = PCA(wanted).fit(features)
+        pca = PCA(wanted, svd_solver=self.svd_solver).fit(features)
         deviations = pca.singular_values_ / np.sqrt(len(features) - 1)
         ratios = pca.explained_variance_ratio_
         return LinearSubspace(
@@ -75,6 +77,8 @@ class Eigenfaces(LinearRecognizer):
     skip : int
         Leave out this many leading components, which mostly describe the light. A count in
         `n_components` starts after them.
+    svd_solver : str
+        As for `PCA`: "jacobi" finds the same eigenfaces by plain Jacobi rotations.
     false_accept_rate : float
         The share of strangers that `identify` may name.
     threshold, face_threshold : float, optional
@@ -93,11 +97,13 @@ class Eigenfaces(LinearRecognizer):
     """
 
     skip: int = 0
+    svd_solver: str = "auto"
 
     _has_classic_rule = True
 
     def method_for(self, shape: Shape) -> PrincipalComponents:
-        return PrincipalComponents(*self._settings(shape), as_count(self.skip, "skip", 0))
+        skip = as_count(self.skip, "skip", 0)
+        return PrincipalComponents(*self._settings(shape), skip, as_solver(self.svd_solver))
 
     def reconstruct(self, images: ArrayLike, n_components: int | None = None) -> Floats:
         """Rebuild full-size pictures from the leading `n_components`, or from all.

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pcaface import PCA, Eigenfaces, FaceRecognizer, evaluate, plot, wavelet
+from pcaface import PCA, Eigenfaces, FaceRecognizer, evaluate, jacobi, plot, wavelet
 from pcaface.synthetic import make_faces
 
 IMAGES, LABELS, *_ = make_faces(10, 2, 2, size=(20, 16))
@@ -92,6 +92,17 @@ def test_curves_are_the_evaluation():
     assert_array_equal(rates, RESULT.roc.true_accept_rates[-len(rates) :])
 
 
+def test_convergence_is_the_off_diagonal_norm_on_a_log_scale():
+    a = np.cov(IMAGES.reshape(40, -1))
+    results = {"whole": jacobi(a), "stopped": jacobi(a, max_sweeps=2), "diagonal": jacobi([[1]])}
+    [axes] = rendered(plot.convergence(results)).axes
+    assert axes.get_yscale() == "log"
+    for line, result in zip(axes.lines, results.values(), strict=True):
+        assert_array_equal(line.get_xydata().T, [range(len(result.off_norms)), result.off_norms])
+    assert "stopped: 1,560 rotations, not converged" in words(axes.figure)
+    assert "0 rotations" in words(plot.convergence(results["diagonal"]))
+
+
 @pytest.mark.filterwarnings("ignore:Glyph")  # where no Chinese font is installed
 @pytest.mark.parametrize("label", [r"$\nope^$", "_hidden", "李雷"])
 def test_labels_stay_text(label):
@@ -106,6 +117,7 @@ def test_labels_stay_text(label):
     [
         (lambda: plot.eigenfaces(PCA(2).fit(IMAGES.reshape(40, -1))), "shape=.height, width"),
         (lambda: plot.eigenfaces(FaceRecognizer()), "has no eigenfaces"),
+        (lambda: plot.convergence(PCA()), "result of pcaface.jacobi"),
         (lambda: plot.spectrum(PCA()), "not fitted"),
         (lambda: plot.spectrum(RECOGNIZER, 0), "at least 1"),
         (lambda: plot.reconstruction(RECOGNIZER, IMAGES[0], [11]), "0 to 10"),

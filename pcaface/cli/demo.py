@@ -14,7 +14,9 @@ from pcaface.cli import files
 from pcaface.cli.output import Record, Report, Share, note, progress
 from pcaface.evaluation import Evaluation, evaluate
 from pcaface.images import Faces
+from pcaface.linalg import jacobi
 from pcaface.pca import PCA
+from pcaface.pca.gram import gram_matrix
 from pcaface.plot.canvas import Figure, figure_to_draw_on
 from pcaface.recognition import Eigenfaces, FaceRecognizer
 from pcaface.synthetic import make_faces
@@ -81,15 +83,19 @@ def _compression(pca: PCA, faces: Faces, k: int) -> Record:
 
 
 def _picture(pca: PCA, faces: Faces, sweep: Evaluation | None, synthetic: bool) -> Figure:
-    figure = figure_to_draw_on(None, (11, 7.9))
+    figure = figure_to_draw_on(None, (12, 8.2))
     figure.get_layout_engine().set(h_pad=0.07)  # inches
     top, middle, bottom = figure.subfigures(3, height_ratios=(2, 2, 3), hspace=0.04)
     plot.eigenfaces(pca, 8, figure=top)
     plot.reconstruction(pca, faces.images[len(faces.images) // 2 - 1], figure=middle)
+    widths = (4, 3, 3) if sweep else (4, 3)
+    charts = bottom.subfigures(1, len(widths), width_ratios=widths, wspace=0.04)
+    plot.spectrum(pca, figure=charts[0])
+    rows = faces.images[:MOST_COMPONENTS].reshape(-1, pca.n_features_in_)
+    plot.convergence(jacobi(gram_matrix(rows).matrix), figure=charts[1])
+    charts[1].axes[0].set_title(f"Jacobi on the {len(rows)} x {len(rows)} Gram matrix")
     if sweep:
-        bottom, right = bottom.subfigures(1, 2, width_ratios=(3, 2), wspace=0.04)
-        plot.sweep({"Eigenfaces": sweep}, figure=right)
-    plot.spectrum(pca, figure=bottom)
+        plot.sweep({"Eigenfaces": sweep}, figure=charts[2])
     kind = "synthetic faces" if synthetic else "faces"
     figure.suptitle(f"The Karhunen-Loeve transform of {len(faces.images)} {kind}", weight="bold")
     return figure

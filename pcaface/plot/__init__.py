@@ -4,12 +4,13 @@ Each function returns its Matplotlib figure. Pass a Figure or SubFigure as `figu
 """
 
 from pcaface.plot.components import eigenfaces, reconstruction, spectrum, wavelet_bands
-from pcaface.plot.curves import cmc, roc, sweep
+from pcaface.plot.curves import cmc, convergence, roc, sweep
 from pcaface.plot.verdicts import candidates, distances
 
 __all__ = [
     "candidates",
     "cmc",
+    "convergence",
     "distances",
     "eigenfaces",
     "reconstruction",

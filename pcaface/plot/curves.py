@@ -1,18 +1,20 @@
-"""Curves from `evaluate`: for one result, or for several to compare."""
+"""Curves from `evaluate` and `jacobi`: for one result, or for several to compare."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from pcaface._arrays import as_count
 from pcaface.evaluation import Evaluation
+from pcaface.linalg import JacobiResult
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
 
 Results: TypeAlias = Evaluation | Mapping[str, Evaluation]
+Result = TypeVar("Result", Evaluation, JacobiResult)
 
 LONGEST_NAME = 40
 SHORTEST_ROC_START = 0.01  # so that a perfect result is still a line
@@ -86,9 +88,36 @@ def sweep(results: Results, *, figure: Figure | None = None) -> Figure:
     return _finish(axes, captions)
 
 
-def _named(results: Results) -> list[tuple[str, Evaluation]]:
+def convergence(
+    results: JacobiResult | Mapping[str, JacobiResult], *, figure: Figure | None = None
+) -> Figure:
+    """The off-diagonal norm after each sweep of Jacobi's method, on a logarithmic scale.
+
+    Quadratic convergence shows as a fall that doubles with each sweep, down to rounding.
+
+    Parameters
+    ----------
+    results : JacobiResult, or a dict of them by name
+        From `pcaface.jacobi`.
+    figure : Figure or SubFigure, optional
+    """
+    if not isinstance(results, JacobiResult | Mapping):
+        raise TypeError(f"expected the result of pcaface.jacobi, not {type(results).__name__}")
+    axes = canvas.chart(figure, "Jacobi's method", "sweep", "off-diagonal norm")
+    captions = []
+    for name, result in _named(results):
+        axes.plot(result.off_norms, ".-")
+        unfinished = "" if result.converged else ", not converged"
+        captions.append(f"{name}{result.rotations.sum():,} rotations{unfinished}")
+    if any(line.get_ydata().any() for line in axes.get_lines()):  # a diagonal matrix has only zeros
+        axes.set_yscale("log")
+    canvas.in_integers(axes.xaxis)
+    return _caption(axes, captions, "lower left")
+
+
+def _named(results: Result | Mapping[str, Result]) -> list[tuple[str, Result]]:
     """Each result with the start of its caption."""
-    if isinstance(results, Evaluation):
+    if not isinstance(results, Mapping):
         return [("", results)]
     return [(f"{canvas.name(name, LONGEST_NAME)}: ", result) for name, result in results.items()]
 
@@ -97,9 +126,13 @@ def _finish(axes: Axes, captions: list[str]) -> Figure:
     low, high = axes.get_ylim()
     axes.set_ylim(max(low, 0), min(high, 1 + 0.03 * (1 - low)))  # no tick above 100%
     canvas.in_percent(axes.yaxis)
+    return _caption(axes, captions, "lower right")
+
+
+def _caption(axes: Axes, captions: list[str], corner: str) -> Figure:
     axes.grid(alpha=0.3)
     # Captions are set afterwards, as Matplotlib drops those that begin with an underscore.
-    legend = axes.legend(axes.get_lines(), [" "] * len(captions), loc="lower right")
+    legend = axes.legend(axes.get_lines(), [" "] * len(captions), loc=corner)
     for text, caption in zip(legend.get_texts(), captions, strict=True):
         text.set(text=caption, **canvas.literal(caption))
     return axes.figure

@@ -23,6 +23,11 @@ FIT_PEERS = {
     "OpenCV": peers.opencv_pca,
     "faiss": peers.faiss_pca,
 }
+EIGEN_PEERS = {
+    "dgejsv": peers.lapack_jacobi,
+    "cv2.eigen": peers.opencv_jacobi,
+    "numpy.linalg.eigh": lambda a: partial(np.linalg.eigh, a),
+}
 ALL_COMPONENTS = tuple(name for name in FIT_PEERS if name != "ARPACK")
 FAST = "NumPy Gram", "SciPy subset", "ARPACK"  # the others take up to minutes on the large sets
 
@@ -43,10 +48,18 @@ def fit_error(pca: pcaface.PCA, images: np.ndarray, k: int | None) -> float:
     )
 
 
-def fit(name: str, images: Make, k: int | None, rivals: tuple[str, ...], **more: Any) -> Case:
-    contenders = {OURS: lambda x, k: lambda: pcaface.PCA(k).fit(x)}
+def fit(
+    name: str,
+    images: Make,
+    k: int | None,
+    rivals: tuple[str, ...],
+    solver: str = "auto",
+    **more: Any,
+) -> Case:
+    contenders = {OURS: lambda x, k: lambda: pcaface.PCA(k, svd_solver=solver).fit(x)}
     contenders |= {rival: FIT_PEERS[rival] for rival in rivals}
-    title = f"`PCA({k or ''}).fit`, {name}"
+    option = "" if solver == "auto" else f', svd_solver="{solver}"'
+    title = f"`PCA({k or ''}{option}).fit`, {name}"
     return Case(title, lambda: (images(), k), contenders, fit_error, 1e-12, **more)
 
 
@@ -85,24 +98,39 @@ def projection(method: str, name: str, images: Make, k: int, count: int, **more:
     )
 
 
+def eigen_error(result: Any, a: np.ndarray) -> float:
+    """The worse of the residual and the loss of orthogonality."""
+    values, vectors = result[:2]
+    return max(
+        relative_error(vectors * values[..., None, :] @ vectors.swapaxes(-1, -2), a),
+        relative_error(vectors.swapaxes(-1, -2) @ vectors, np.eye(values.shape[-1])),
+    )
+
+
+def gram_of(images: np.ndarray) -> np.ndarray:
+    x = peers.centred(images)
+    return x @ x.T
+
+
+def jacobi(name: str, images: Make, n: int, rivals: tuple[str, ...], **more: Any) -> Case:
+    """Plain Jacobi on the Gram matrix of the first `n` images."""
+    contenders = {OURS: lambda a: partial(pcaface.jacobi, a)}
+    contenders |= {rival: EIGEN_PEERS[rival] for rival in rivals}
+    title = f"`jacobi`, {n} {name} faces, against {' and '.join(rivals)}"
+    return Case(title, lambda: (gram_of(images()[:n]),), contenders, eigen_error, 1e-12, **more)
+
+
 def eigh(n: int, stack: int | None = None, definite: bool = False, **more: Any) -> Case:
     def data() -> tuple[Any, ...]:
         a = np.random.default_rng(n).normal(size=(stack, n, n) if stack else (n, n))
         return (a @ a.swapaxes(-1, -2) if definite else a + a.swapaxes(-1, -2),)
-
-    def error(result: pcaface.EighResult, a: np.ndarray) -> float:
-        values, vectors = result
-        return max(
-            relative_error(vectors * values[..., None, :] @ vectors.swapaxes(-1, -2), a),
-            relative_error(vectors @ vectors.swapaxes(-1, -2), np.eye(n)),
-        )
 
     contenders = {OURS: lambda a: partial(pcaface.eigh, a)}
     contenders["NumPy"] = lambda a: partial(np.linalg.eigh, a)
     if not stack:
         contenders["SciPy"] = peers.scipy_eigh
     name = f"`eigh`, {f'stack of {stack:,}, ' if stack else ''}n = {n}{', definite' * definite}"
-    return Case(name, data, contenders, error, 1e-12, **more)
+    return Case(name, data, contenders, eigen_error, 1e-12, **more)
 
 
 def vectors(count: int, width: int, seed: int, dtype: type = np.float64) -> np.ndarray:

@@ -81,6 +81,33 @@ def scipy_eigh(a: np.ndarray) -> Any:
     return partial(eigh, a, driver="evd")
 
 
+def lapack_jacobi(a: np.ndarray) -> Any:
+    """dgejsv, LAPACK's preconditioned one-sided Jacobi, on a pivoted Cholesky factor as we do."""
+    from scipy.linalg import lapack
+
+    def call() -> Any:
+        factor, order, rank, _ = lapack.dpstrf(a)
+        # Only the left singular vectors of U' are asked for: they are the eigenvectors.
+        sizes, columns, _, work, *_ = lapack.dgejsv(
+            np.triu(factor)[:rank].T, joba=0, jobu=0, jobv=3
+        )
+        vectors = np.empty_like(columns)
+        vectors[order - 1] = columns
+        return (sizes * work[0] / work[1]) ** 2, vectors
+
+    return call
+
+
+def opencv_jacobi(a: np.ndarray) -> Any:
+    import cv2
+
+    def call() -> Any:
+        _, values, rows = cv2.eigen(a)
+        return values[:, 0], rows.T
+
+    return call
+
+
 def numpy_expansion(a: np.ndarray, b: np.ndarray) -> Any:
     """|a|^2 + |b|^2 - 2 a.b, which is fast and cancels."""
 

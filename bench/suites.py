@@ -17,6 +17,7 @@ from bench.core_cases import (
     distances,
     eigh,
     fit,
+    jacobi,
     projection,
     search,
     vectors,
@@ -25,6 +26,7 @@ from bench.face_cases import MakeSplit, evaluation, importing, loading, opening,
 from bench.harness import Case
 
 EVERY_PEER = tuple(FIT_PEERS)
+JACOBI_ORDERS = 32, 150, 400
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -108,6 +110,15 @@ HEADLINE = [
     eigh(400, definite=True, target=1),
     eigh(1000, definite=True, target=0.5),
     *(eigh(n, stack=5000, target=4) for n in (3, 8, 16)),
+    *(
+        jacobi("ORL", orl, n, rivals, target=target)
+        for rivals, targets in (
+            (("dgejsv", "cv2.eigen"), (3, 4, 5)),
+            (("numpy.linalg.eigh",), (1.3, 0.8, 0.5)),
+        )
+        for n, target in zip(JACOBI_ORDERS, targets, strict=True)
+    ),
+    fit("150 ORL crops of 80x80", crops, 100, FAST[:1], "jacobi", target=1),
     distances(1000, 2000, 100, target=2),
     search("100,000 x 128 K-L coefficients", lfw_coefficients, 1000, target=5),
     search("100,000 x 128 K-L coefficients", lfw_coefficients, 1, target=4),
@@ -146,6 +157,8 @@ WIDE = [
         for method in ("transform", "inverse_transform", "reconstruction_error")
         for k, count in ((100, 1), (1, 400), (100, 4000))
     ),
+    fit("ORL", orl, 100, FAST[:1], "jacobi"),
+    jacobi("Yale B", yaleb, 1000, ("dgejsv", "numpy.linalg.eigh")),
     eigh(9, definite=True),
     eigh(37, stack=500),
     eigh(2, stack=500_000),

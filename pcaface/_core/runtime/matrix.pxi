@@ -18,13 +18,18 @@ cdef struct Matrix:
     bint origin_is_column
 
 
+cdef inline int kind_of(const Py_buffer* buffer) noexcept:
+    """An array from a file may spell out the byte order that these processors have anyway."""
+    return buffer.format[1 if buffer.format[0] == b"<" else 0]
+
+
 cdef Matrix view(array, origin=None) except *:
     """View a 2-D array, less an `origin` of shape (1, cols) or (rows, 1). Both must outlive it."""
     cdef Py_buffer buffer
     cdef Matrix m, shift
     PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO)
     try:
-        m.kind = buffer.format[0]
+        m.kind = kind_of(&buffer)
         if buffer.ndim != 2 or m.kind not in (UINT8, UINT16, FLOAT32, FLOAT64):
             raise TypeError("kernels take aligned 2-D arrays of uint8, uint16, float32 or float64")
         m = Matrix(

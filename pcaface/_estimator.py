@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import inspect
 import os
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
 from typing import Any, ClassVar, Literal, TypeVar
 
 from pcaface._archive import Archive, State, write_archive
+from pcaface._extras import require
 from pcaface._files import StrPath
 
 Model = TypeVar("Model", bound="Estimator")
@@ -24,7 +27,23 @@ if hasattr(os, "register_at_fork"):
 
 
 class NotFittedError(ValueError, AttributeError):
-    """The model was used before `fit`. Like scikit-learn's, it is both kinds of error."""
+    """The model was used before `fit`. Like scikit-learn's, it is both kinds of error.
+
+    In a program that has imported scikit-learn, the error raised is that library's too.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _not_fitted, self.args
+
+
+def _not_fitted(*args: object) -> NotFittedError:
+    theirs = sys.modules.get("sklearn.exceptions")  # whoever catches its error has imported it
+    return (_also(theirs.NotFittedError) if theirs else NotFittedError)(*args)
+
+
+@cache
+def _also(other: type) -> type[NotFittedError]:
+    return type("NotFittedError", (NotFittedError, other), {"__module__": __name__})
 
 
 class Estimator(ABC):
@@ -98,9 +117,14 @@ class Estimator(ABC):
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def __sklearn_tags__(self) -> Any:
-        from pcaface._extras import require
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn's metadata routing: no method asks for any."""
+        request = require("sklearn.utils.metadata_routing", "test").MetadataRequest(owner=self)
+        # A pipeline's `score` always offers this, if only as None, and fails unless it is known.
+        request.score.add_request(param="sample_weight", alias=None)
+        return request
 
+    def __sklearn_tags__(self) -> Any:
         utils = require("sklearn.utils", "test")
         classifies = self._estimator_type == "classifier"
         return utils.Tags(
@@ -113,7 +137,7 @@ class Estimator(ABC):
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+            raise _not_fitted(f"this {type(self).__name__} is not fitted yet: call fit first")
 
     def _adopt(self, name: str, change: Callable[[Any], object]) -> None:
         """Replace an attribute by `change` of it, starting again if another thread was first."""

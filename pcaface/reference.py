@@ -24,7 +24,7 @@ EPS = float(np.finfo(np.float64).eps)
 SMALLEST_PIVOT = 1e-140  # in a matrix of size 1: its square is still a normal number
 
 instruction_set = "NumPy"
-product_depth = 256  # `product` may sum in runs of this many terms, which bounds its rounding
+product_depth = 256  # `product` sums in runs of this many terms, which bounds its rounding
 
 
 # Jacobi's method
@@ -151,15 +151,26 @@ def eigh(matrices: Array, max_sweeps: int, values: Array, vectors: Array) -> boo
 
 
 def eigh_semidefinite(
-    a: Array, max_rank: int, preconditioned: bool, max_sweeps: int, values: Array, vectors: Array
+    a: Array,
+    max_rank: int,
+    preconditioned: bool,
+    noise: float,
+    max_sweeps: int,
+    values: Array,
+    vectors: Array,
 ) -> int:
     """The eigenpairs of a positive semidefinite matrix, without those that are rounding noise.
 
     Returns how many it wrote, at most `max_rank`, or -1 if it did not converge. A preconditioner
-    only saves sweeps, so there is none here.
+    only saves sweeps, so there is none here. If `noise` is not 0, it is the error of an entry at
+    the scale of its own row and column, and small rows count as much as large ones.
     """
     a, exponent = near_one(a)
-    rows = cholesky(a, EPS * a.diagonal().max(), max_rank)
+    if noise:
+        units = np.sqrt(np.where(a.diagonal() > SMALLEST_PIVOT, a.diagonal(), 1))
+        rows = cholesky(a / np.outer(units, units), noise, max_rank) * units
+    else:
+        rows = cholesky(a, EPS * a.diagonal().max(), max_rank)
     converged = one_sided_jacobi(rows, 0, max_sweeps)[2]
     store_rows(rows, 0, exponent, values, vectors)
     return len(rows) if converged else -1
@@ -204,7 +215,9 @@ def product(
 
     `symmetric` promises that the result is, so that half of it need not be computed.
     """
-    result = shifted(a, a_origin) @ shifted(b, b_origin)
+    a, b, result = shifted(a, a_origin), shifted(b, b_origin), np.zeros(out.shape)
+    for first in range(0, len(b), product_depth):
+        result += a[:, first : first + product_depth] @ b[first : first + product_depth]
     if start is not None:
         result = shifted(start, start_origin) + (-result if subtract else result)
     out[:] = result

@@ -77,7 +77,7 @@ def test_bad_probes_name_the_cause(backend, method, x, cause):
         getattr(PCA(3).fit(IMAGES), method)(x)
 
 
-@pytest.mark.parametrize("k", [0, -1, 1.5, 0.0, "mle", True, np.nan])
+@pytest.mark.parametrize("k", [0, -1, 1.5, 0.0, "all", True, np.nan])
 def test_a_bad_number_of_components_is_refused(k):
     with pytest.raises(ValueError, match="n_components must be"):
         PCA(k).fit(IMAGES)

@@ -39,7 +39,7 @@ def test_every_component_of_unevenly_lit_faces_is_orthonormal(yaleb):
 def test_duplicates(backend, shape):
     x = np.random.default_rng(0).integers(0, 256, shape, np.uint8)[np.arange(shape[0]) % 10]
     pca = PCA(20).fit(x)
-    assert pca.n_components_ == 9
+    assert (pca.n_components_, np.count_nonzero(pca.explained_variance_)) == (20, 9)
     assert orthonormality_error(pca.components_) < 1e-12
 
 

@@ -43,7 +43,8 @@ def demo(options: Namespace) -> Report:
     }
 
     with progress("Finding eigenfaces") as advance:
-        pca = PCA(min(n, height * width, MOST_COMPONENTS)).fit(faces.images, progress=advance)
+        wanted = MOST_COMPONENTS if min(n, height * width) > MOST_COMPONENTS else None
+        pca = PCA(wanted).fit(faces.images, progress=advance)
     counts = [k for k in COUNTS if k < pca.n_components_] + [pca.n_components_]
     rows = [_compression(pca, faces, k) for k in counts]
 

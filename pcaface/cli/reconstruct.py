@@ -64,7 +64,7 @@ def _model(options: Namespace, enough: int | None) -> PCA | Eigenfaces:
         _, images = files.read_images([source], options.size)
         enough = max(options.steps) if options.steps else enough
         with progress("Finding eigenfaces") as advance:
-            count = min(enough, len(images), images[0].size) if enough else None
+            count = enough if enough and enough < min(len(images), images[0].size) else None
             return PCA(count).fit(images, progress=advance)
     model = load(source)
     if not isinstance(model, PCA | Eigenfaces):

@@ -187,14 +187,18 @@ def _require_symmetric(given: Array, asymmetry: float) -> None:
 
 
 def semidefinite_eigenpairs(
-    matrix: Floats, max_rank: int, plain: bool = False
+    matrix: Floats, max_rank: int, plain: bool = False, noise: float = 0
 ) -> tuple[Floats, Floats]:
-    """The positive eigenvalues of a semidefinite matrix, descending, and eigenvectors in rows."""
+    """The positive eigenvalues of a semidefinite matrix, descending, and eigenvectors in rows.
+
+    The rank is decided at the scale of the whole matrix. Given the relative `noise` of an entry at
+    the scale of its own row and column, it is decided row by row.
+    """
     n = len(matrix)
     require_memory(EIGH_MATRICES * n * n, f"a matrix of order {n}")
     values, vectors = np.empty(n), np.empty((n, n))
     rank = _backend.kernels.eigh_semidefinite(
-        np.ascontiguousarray(matrix), max_rank, not plain, MAX_SWEEPS, values, vectors
+        np.ascontiguousarray(matrix), max_rank, not plain, noise, MAX_SWEEPS, values, vectors
     )
     if rank < 0:
         raise ConvergenceError

@@ -35,7 +35,7 @@ def leading_eigenpairs(
     trace = float(matrix.trace())
     found = _lanczos(matrix, wanted, trace) if _suits_lanczos(len(matrix), wanted, plain) else None
     values, vectors = found or semidefinite_eigenpairs(matrix, max_rank or len(matrix), plain)
-    count = _count(values, wanted, trace)
+    count = count_wanted(values, wanted, trace)
     return values[:count], vectors[:count]
 
 
@@ -47,10 +47,21 @@ def doubles_needed(n: int, wanted: Wanted, plain: bool) -> int:
     return n * n + 2 * size * n + EIGH_MATRICES * size * size
 
 
-def _count(values: Floats, wanted: Wanted, trace: float) -> int:
+def count_wanted(values: Floats, wanted: Wanted, trace: float) -> int:
     if isinstance(wanted, int):
         return wanted
     return int(np.searchsorted(np.cumsum(values), wanted * trace)) + 1
+
+
+def completed(rows: Floats, count: int) -> Floats:
+    """Orthonormal `rows`, followed by arbitrary but repeatable others up to `count`."""
+    generic, (found, width) = np.random.default_rng(0), rows.shape
+    rows = np.concatenate([rows, generic.random((count - found, width)) - 0.5])
+    for first in range(found, count, BLOCK):
+        for _ in range(2):  # the second time leaves even tiny entries accurate
+            _new_directions(rows[first : first + BLOCK], rows[:first], generic)
+    _backend.kernels.orient(rows[found:])
+    return rows
 
 
 def _expected_size(wanted: Wanted) -> int:
@@ -86,7 +97,7 @@ def _lanczos(matrix: Floats, wanted: Wanted, trace: float) -> tuple[Floats, Floa
             product(couplings[-1], recent, out=residual, sign=-1)
 
         values, weights = semidefinite_eigenpairs(_projection(couplings), size)
-        count = _count(values, wanted, trace)
+        count = count_wanted(values, wanted, trace)
         # Only the last block leaves the space, so each vector's residual comes from that one.
         errors = np.linalg.norm(product(weights[:count, -BLOCK:], residual), axis=1)
         converged = errors <= RESIDUAL * values.max(initial=0)

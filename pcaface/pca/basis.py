@@ -11,7 +11,13 @@ import numpy as np
 from pcaface._archive import Archive
 from pcaface._arrays import EPS, Floats, as_count
 from pcaface._memory import require_memory
-from pcaface.linalg.leading import Wanted, doubles_needed, leading_eigenpairs
+from pcaface.linalg.leading import (
+    Wanted,
+    completed,
+    count_wanted,
+    doubles_needed,
+    leading_eigenpairs,
+)
 from pcaface.linalg.products import product_rounding
 
 SOLVERS = "auto", "jacobi", "full", "covariance_eigh", "arpack", "randomized"
@@ -24,12 +30,13 @@ class Settings(NamedTuple):
     wanted: Wanted | None
     center: bool
     plain: bool = False  # Jacobi rotations alone
+    mle: bool = False  # keep the most likely number of components
 
     @classmethod
     def restore(cls, archive: Archive) -> Settings:
         wanted = as_wanted(archive.entries.get(f"{archive.prefix}wanted"))
-        plain = "plain" in archive and archive.scalar("plain", bool)
-        return cls(wanted, archive.scalar("center", bool), plain)
+        plain, mle = (name in archive and archive.scalar(name, bool) for name in ("plain", "mle"))
+        return cls(wanted, archive.scalar("center", bool), plain, mle)
 
 
 class Basis(NamedTuple):
@@ -40,28 +47,54 @@ class Basis(NamedTuple):
     components: Floats
     singular_values: Floats
     variance_ratios: Floats
+    noise_variance: float  # the mean of the variances left out, of the first min(n, d)
 
     @property
     def deviations(self) -> Floats:
         """The standard deviation of each coefficient."""
         return self.singular_values / math.sqrt(self.n_samples - 1)
 
+    def leading(self, k: int) -> Basis:
+        """The first `k` components of a basis that has them all."""
+        left_out = min(self.n_samples, len(self.mean)) - k
+        return self._replace(
+            components=self.components[:k].copy(),
+            singular_values=self.singular_values[:k],
+            variance_ratios=self.variance_ratios[:k],
+            noise_variance=float(np.sum(self.deviations[k:] ** 2 / max(left_out, 1))),
+        )
+
+    def completed(self, wanted: Wanted | None) -> Basis:
+        """With a `wanted` count of components, even past the rank. Those have no variance."""
+        if not isinstance(wanted, int) or wanted == len(self.components):
+            return self
+        after = 0, wanted - len(self.components)
+        return self._replace(
+            components=completed(self.components, wanted),
+            singular_values=np.pad(self.singular_values, after),
+            variance_ratios=np.pad(self.variance_ratios, after),
+            noise_variance=0.0,
+        )
+
     @classmethod
     def restore(cls, archive: Archive, width: int) -> Basis:
+        count = archive.scalar("n_samples", int)
         components = archive.array("components", np.float64, (None, width))
-        basis = cls(
-            archive.scalar("n_samples", int),
-            archive.array("mean", np.float64, (width,)),
-            components,
-            archive.array("singular_values", np.float64, (len(components),)),
-            archive.array("variance_ratios", np.float64, (len(components),)),
-        )
-        archive.check(2 <= basis.n_samples < 2**53, "n_samples is out of range")
-        archive.check(
-            1 <= len(components) <= min(basis.n_samples, width), "it has too few or many components"
-        )
-        archive.check((basis.singular_values > 0).all(), "a singular value is not positive")
-        return basis
+        sizes = archive.array("singular_values", np.float64, (len(components),))
+        ratios = archive.array("variance_ratios", np.float64, (len(components),))
+        left_out = min(count, width) - len(components)
+        archive.check(2 <= count < 2**53, "n_samples is out of range")
+        archive.check(len(components) > 0 and left_out >= 0, "it has too few or many components")
+        archive.check(min(sizes[0], ratios[0]) > 0 <= sizes.min(), "a variance is out of range")
+        if "noise_variance" in archive:
+            noise = archive.scalar("noise_variance", float)
+        else:  # the first release did not save it
+            rest = _above_noise(1 - float(ratios.sum()), 1, count, width) if left_out else 0.0
+            deviation = float(sizes[0]) / math.sqrt(count - 1)
+            noise = rest / float(ratios[0]) / max(left_out, 1) * deviation * deviation
+        archive.check(0 <= noise < np.inf, "the noise variance is out of range")
+        mean = archive.array("mean", np.float64, (width,))
+        return cls(count, mean, components, sizes, ratios, noise)
 
 
 class Spectrum(NamedTuple):
@@ -69,16 +102,25 @@ class Spectrum(NamedTuple):
 
     values: Floats
     vectors: Floats
+    rest: float  # the sum of the other eigenvalues
     trace: float
     exponent: int
+    max_rank: int
 
-    def basis(self, count: int, mean: Floats, components: Floats) -> Basis:
+    def leading(self, wanted: Wanted) -> Spectrum:
+        k = count_wanted(self.values, wanted, self.trace)
+        rest = self.rest + float(self.values[k:].sum())
+        return self._replace(values=self.values[:k], vectors=self.vectors[:k].copy(), rest=rest)
+
+    def basis(self, count: int, mean: Floats) -> Basis:
+        """For eigenvectors that are the components."""
+        left_out = min(count, len(mean)) - len(self.values)
         with np.errstate(over="ignore"):
             singular_values = np.ldexp(np.sqrt(self.values), self.exponent)
-            basis = Basis(count, mean, components, singular_values, self.values / self.trace)
-            if np.isinf(basis.deviations[0] ** 2):
+            if np.isinf((singular_values[0] / math.sqrt(count - 1)) ** 2):
                 raise ValueError("the variance of X would overflow float64: scale the input down")
-        return basis
+        noise = math.ldexp(self.rest / max(left_out, 1) / (count - 1), 2 * self.exponent)
+        return Basis(count, mean, self.vectors, singular_values, self.values / self.trace, noise)
 
 
 def as_wanted(n_components: object) -> Wanted | None:
@@ -106,6 +148,11 @@ def plan(count: int, width: int, settings: Settings) -> Wanted:
     if count < 2:
         raise ValueError(
             f"X has {'1 sample' if count else 'no samples'}: a variance needs at least 2"
+        )
+    if settings.mle and count < width:
+        raise ValueError(
+            "n_components='mle' is only supported if n_samples >= n_features, and X has shape "
+            f"({count}, {width}): give a count, or a fraction of the variance"
         )
     order, wanted = min(count, width), settings.wanted
     if isinstance(wanted, int) and wanted > order:
@@ -152,4 +199,11 @@ def find_spectrum(
     except MemoryError as error:  # a flat spectrum takes more than `plan` can foresee
         raise MemoryError(f"{error}: {ADVICE}") from None
     rank = min(max_rank, int(np.count_nonzero(values > noise_level(count, width) * values[0])))
-    return Spectrum(values[:rank], vectors[:rank], trace, exponent)
+    rest = _above_noise(trace - float(values[:rank].sum()), values[0], count, width)
+    return Spectrum(
+        values[:rank], vectors[:rank], rest * (rank < max_rank), trace, exponent, max_rank
+    )
+
+
+def _above_noise(variance: float, largest: float, count: int, width: int) -> float:
+    return variance if variance > noise_level(count, width) * largest else 0.0

@@ -15,7 +15,8 @@ from pcaface import _backend
 from pcaface._arrays import EPS, Array, Floats, Progress, batches
 from pcaface.linalg import ConvergenceError, product, summarise
 from pcaface.linalg.leading import Wanted
-from pcaface.pca.basis import Basis, find_spectrum, require_room
+from pcaface.pca import graded
+from pcaface.pca.basis import Basis, Spectrum, find_spectrum, require_room
 from pcaface.pca.samples import (
     BLOCK_ENTRIES,
     SCRATCH_ENTRIES,
@@ -42,9 +43,26 @@ class Gram(NamedTuple):
 def fit_by_gram(
     rows: Array, wanted: Wanted, center: bool, plain: bool = False, progress: Progress | None = None
 ) -> Basis:
-    count, width = rows.shape
+    def solve(residual: Floats) -> Spectrum:
+        return _components(residual, len(rows), center, plain)[0]
+
     if rows.size <= BLOCK_ENTRIES and (pixels := as_pixels(rows)) is not None:
         rows = pixels  # convert once for both passes
+    spectrum, mean = _components(rows, wanted, center, plain, progress)
+    if (
+        rows.dtype != np.uint8  # whose features share one scale
+        and not graded.is_resolved(spectrum)
+        and graded.is_graded(graded.column_squares(rows, mean, spectrum.exponent))
+    ):
+        spectrum = graded.by_deflation(rows, mean, spectrum, center, solve).leading(wanted)
+    return spectrum.basis(len(rows), mean)
+
+
+def _components(
+    rows: Array, wanted: Wanted, center: bool, plain: bool, progress: Progress | None = None
+) -> tuple[Spectrum, Floats]:
+    """The eigenpairs of X' X, and the mean."""
+    count, width = rows.shape
     gram = gram_matrix(rows, center, progress)
     spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center, plain)
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
@@ -63,7 +81,7 @@ def fit_by_gram(
     for start in range(0, len(suspects), CORRECTED_AT_ONCE):
         _orthogonalise(components, suspects[start : start + CORRECTED_AT_ONCE], limit)
     _backend.kernels.orient(components)
-    return spectrum.basis(count, gram.mean, components)
+    return spectrum._replace(vectors=components), gram.mean
 
 
 def gram_matrix(rows: Array, center: bool = True, progress: Progress | None = None) -> Gram:

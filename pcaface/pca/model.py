@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,16 @@ from numpy.typing import ArrayLike
 from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Progress, as_count, as_numbers
 from pcaface._estimator import Estimator
-from pcaface.pca import dask_arrays
+from pcaface._tables import (
+    Names,
+    are_words,
+    as_table,
+    chosen_container,
+    column_names,
+    require_same_names,
+    require_same_order,
+)
+from pcaface.pca import dask_arrays, likelihood
 from pcaface.pca.basis import Basis, Settings, as_solver, as_wanted, plan
 from pcaface.pca.projection import project, rebuild, squared_errors
 from pcaface.pca.route import find_basis
@@ -29,6 +39,7 @@ class FittedState:
     """All that a PCA has fitted: a basis, or a stream to solve when one is asked for, or both."""
 
     sample_shape: tuple[int, ...]
+    names: Names | None  # of the columns, if the samples came in a table
     settings: Settings  # as they were when the last samples came
     stream: Stream | None
     basis: Basis | None
@@ -42,12 +53,12 @@ class PCA(Estimator):
 
     Parameters
     ----------
-    n_components : int, float or None
-        How many components to keep, or the fraction of the variance that they must capture, or
-        None for all. Components stop at the numerical rank, so there may be fewer: a variance
-        must exceed what rounding could make, about 1e-13 of the largest.
+    n_components : int, float, "mle" or None
+        How many components to keep; or the fraction of the variance that they must capture; or
+        "mle" for the most likely number, by Minka's method; or None for all that have variance.
+        Past the numerical rank, a count is filled with orthonormal components of zero variance.
     whiten : bool
-        Scale each coefficient to unit variance.
+        Scale each coefficient to unit variance. One of zero variance becomes zero.
     center : bool
         Subtract the mean. Otherwise expand the autocorrelation, and `mean_` is zero.
     svd_solver : str
@@ -55,6 +66,9 @@ class PCA(Estimator):
         `pcaface.jacobi` does. "auto" is faster: Jacobi preconditioned by divide and conquer, behind
         block Lanczos for a few components of a large matrix. scikit-learn's other values mean
         "auto". All are exact.
+    copy, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
+        Accepted for code written for scikit-learn, and without effect: the result is always exact
+        and repeatable, and `X` is never changed.
 
     Examples
     --------
@@ -70,16 +84,25 @@ class PCA(Estimator):
 
     def __init__(
         self,
-        n_components: float | None = None,
+        n_components: float | Literal["mle"] | None = None,
         *,
         whiten: bool = False,
         center: bool = True,
         svd_solver: str = "auto",
+        copy: bool = True,
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: object = None,
     ) -> None:
         self.n_components = n_components
         self.whiten = whiten
         self.center = center
         self.svd_solver = svd_solver
+        self.copy, self.tol, self.random_state = copy, tol, random_state
+        self.iterated_power, self.n_oversamples = iterated_power, n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
 
     def fit(self, X: ArrayLike, y: object = None, *, progress: Progress | None = None) -> PCA:
         """Find the basis of `X`, forgetting any earlier one. `y` is ignored.
@@ -97,9 +120,11 @@ class PCA(Estimator):
             basis = stream.solve(settings)
         else:
             basis = find_basis(rows, settings, progress=reading)
+        basis = basis.completed(settings.wanted)
         if progress:
             progress(100, 100)
-        fitted = FittedState(shape, settings, stream.summed() if resumable else None, basis)
+        kept = stream.summed() if resumable else None
+        fitted = FittedState(shape, column_names(X), settings, kept, basis)
         self._adopt("_fitted", lambda _: fitted)
         return self
 
@@ -110,6 +135,8 @@ class PCA(Estimator):
         For 8-bit pixels it is the same to the bit for any batching and order.
         """
         settings = self._settings()
+        names = column_names(X)
+        require_same_names(names, self._fitted.names if self._fitted else None)
         rows, shape = as_rows(X, self._fitted.sample_shape if self._fitted else None)
         if not len(rows):
             raise ValueError("X has no samples")
@@ -117,14 +144,16 @@ class PCA(Estimator):
 
         def extended(earlier: FittedState | None) -> FittedState:
             if earlier is None:
-                return FittedState(shape, settings, batch, None)
+                return FittedState(shape, names, settings, batch, None)
+            require_same_names(names, earlier.names)  # another thread may have been first
             require_same_shape(shape, earlier.sample_shape)
             if earlier.stream is None:
                 raise ValueError(
                     "partial_fit cannot add to this model, since fit kept only its components: "
                     "give every batch to partial_fit, starting with a new PCA"
                 )
-            return FittedState(earlier.sample_shape, settings, earlier.stream + batch, None)
+            stream = earlier.stream + batch
+            return FittedState(earlier.sample_shape, earlier.names or names, settings, stream, None)
 
         self._adopt("_fitted", extended)
         return self
@@ -134,7 +163,11 @@ class PCA(Estimator):
         basis = self._basis
         deviations = basis.deviations if self.whiten else None
         step = partial(project, mean=basis.mean, components=basis.components, deviations=deviations)
-        return self._apply(step, X, len(basis.components))
+        coefficients = self._apply(step, X, len(basis.components))
+        container = chosen_container(getattr(self, "_sklearn_output_config", {}).get("transform"))
+        if container != "default" and not is_dask(coefficients):
+            coefficients = as_table(container, coefficients, self.get_feature_names_out(), X)
+        return coefficients
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> Floats:
         """`fit`, then `transform`."""
@@ -153,6 +186,8 @@ class PCA(Estimator):
                 f"{self.n_components_} coefficients"
             )
         k = coefficients.shape[1]
+        if names := column_names(X):
+            require_same_order(names, self._output_names(k))
         deviations = basis.deviations[:k] if self.whiten else None
         return rebuild(coefficients, basis.mean, basis.components[:k], deviations)
 
@@ -168,9 +203,47 @@ class PCA(Estimator):
         step = partial(squared_errors, mean=basis.mean, components=basis.components[:n_components])
         return self._apply(step, X, None)
 
-    def get_feature_names_out(self, input_features: object = None) -> Array:
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Each sample's log-likelihood under the Gaussian of `mean_` and `get_covariance`.
+
+        A variance of zero counts as one at the level of rounding, so that there is a density.
+        """
+        return self._apply(partial(likelihood.log_likelihoods, basis=self._basis), X, None)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of `score_samples`. `y` is ignored."""
+        scores = self.score_samples(X)
+        if not len(scores):
+            raise ValueError("X has no samples")
+        return float(scores.mean())
+
+    def get_covariance(self) -> Floats:
+        """The (d, d) covariance of probabilistic PCA, with `noise_variance_` off the components."""
+        return likelihood.covariance(self._basis)
+
+    def get_precision(self) -> Floats:
+        """The inverse of `get_covariance`."""
+        return likelihood.precision(self._basis)
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Names for the coefficients, as scikit-learn gives them."""
-        return np.array([f"pca{i}" for i in range(self.n_components_)], dtype=object)
+        names, known = self._output_names(self.n_components_), self._require_state().names
+        if input_features is not None:
+            given = list(input_features)
+            if known and are_words(known) and given != list(self.feature_names_in_):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(given) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(given)}"
+                )
+        return np.array(names, dtype=object)
+
+    def set_output(self, *, transform: str | None = None) -> PCA:
+        """Make `transform` return a "pandas" or "polars" frame, or by "default" an array."""
+        if transform is not None:  # under the name that scikit-learn's `clone` copies
+            self._sklearn_output_config = {"transform": chosen_container(transform)}
+        return self
 
     @property
     def mean_(self) -> Floats:
@@ -196,6 +269,19 @@ class PCA(Estimator):
     def explained_variance_ratio_(self) -> Floats:
         """Each component's share of the total variance."""
         return self._basis.variance_ratios
+
+    @property
+    def noise_variance_(self) -> float:
+        """The mean of the variances left out, of the first min(n, d)."""
+        return self._basis.noise_variance
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns, after a fit on a table that has them."""
+        names = self._require_state().names
+        if not names or not are_words(names):
+            raise AttributeError("this PCA was not fitted on a table with named columns")
+        return np.array(list(map(str, names)), dtype=object)
 
     @property
     def n_components_(self) -> int:
@@ -225,7 +311,7 @@ class PCA(Estimator):
         fitted = self._require_state()
         if fitted.basis is None:
             assert fitted.stream
-            fitted.basis = fitted.stream.solve(fitted.settings)
+            fitted.basis = fitted.stream.solve(fitted.settings).completed(fitted.settings.wanted)
         return fitted.basis
 
     def _settings(self) -> Settings:
@@ -233,20 +319,36 @@ class PCA(Estimator):
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}")
         plain = as_solver(self.svd_solver) == "jacobi"
-        return Settings(as_wanted(self.n_components), bool(self.center), plain)
+        mle = isinstance(self.n_components, str) and self.n_components == "mle"
+        wanted = None if mle else as_wanted(self.n_components)
+        return Settings(wanted, bool(self.center), plain, mle)
+
+    @staticmethod
+    def _output_names(count: int) -> Names:
+        return [f"pca{i}" for i in range(count)]
 
     def _apply(self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None) -> Floats:
-        rows, shape = as_rows(X, self.sample_shape_)
-        require_same_shape(shape, self.sample_shape_)
+        fitted = self._require_state()
+        if fitted.names:
+            require_same_names(column_names(X), fitted.names)
+        rows, shape = as_rows(X, fitted.sample_shape)
+        require_same_shape(shape, fitted.sample_shape)
         return dask_arrays.map_rows(step, rows, width) if is_dask(rows) else step(rows)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
 
+    def _saved_parameters(self) -> dict[str, Any]:
+        """Those that have an effect."""
+        return {
+            name: vars(self)[name] for name in ("n_components", "whiten", "center", "svd_solver")
+        }
+
     def _state(self) -> State:
         fitted = self._require_state()
         return {
             "sample_shape": fitted.sample_shape,
+            "feature_names": fitted.names,
             "settings": None if fitted.basis else fitted.settings._asdict(),
             "basis": fitted.basis._asdict() if fitted.basis else None,
             "stream": fitted.stream.state() if fitted.stream else None,
@@ -263,7 +365,8 @@ class PCA(Estimator):
             basis = Basis.restore(archive.section("basis"), width)
         else:
             settings = Settings.restore(archive.section("settings"))
-        self._fitted = FittedState(shape, settings, stream, basis)
+        names = archive.labels("feature_names", width) if "feature_names" in archive else None
+        self._fitted = FittedState(shape, names, settings, stream, basis)
 
 
 def _stream_of(rows: Array) -> Stream:

@@ -11,12 +11,12 @@ from pcaface.pca.samples import BLOCK_ENTRIES, SCRATCH_ENTRIES
 
 
 def project(rows: Array, mean: Floats, components: Floats, deviations: Floats | None) -> Floats:
-    """c = U (x - mean), divided by the deviations if those are given."""
+    """c = U (x - mean), divided by the deviations if those are given. Dividing by 0 gives 0."""
     coefficients = np.empty((len(rows), len(components)))
     for span in batches(len(rows), len(mean), BLOCK_ENTRIES):
         product(rows[span], components.T, a_origin=mean[None], out=coefficients[span])
     if deviations is not None:
-        coefficients /= deviations
+        coefficients /= deviations if deviations[-1] else np.where(deviations, deviations, np.inf)
     require_no_overflow(coefficients, "the coefficients", X=rows)
     return coefficients
 

@@ -7,6 +7,7 @@ import numpy as np
 from pcaface._arrays import Array, Progress
 from pcaface.pca.basis import Basis, Settings, plan
 from pcaface.pca.gram import fit_by_gram
+from pcaface.pca.likelihood import most_likely_count
 from pcaface.pca.scatter import Scatter
 
 
@@ -20,14 +21,15 @@ def find_basis(
 ) -> Basis:
     """The basis of `rows`, with the samples summed in `earlier`, which outnumber their pixels.
 
-    With `sort`, `rows` may be reordered, and their order does not change the Gram matrix.
+    It stops at the numerical rank. With `sort`, `rows` may be reordered, so that their order
+    does not change the Gram matrix.
     """
     count, width = len(rows) + (earlier.count if earlier else 0), rows.shape[1]
-    wanted = plan(count, width, settings)
+    how = plan(count, width, settings), settings.center, settings.plain
     if count > width:
-        return Scatter.of(rows, progress, earlier).into_basis(
-            wanted, settings.center, settings.plain
-        )
-    if sort:
-        rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0].sort()
-    return fit_by_gram(rows, wanted, settings.center, settings.plain, progress)
+        basis = Scatter.of(rows, progress, earlier).into_basis(*how)
+    else:
+        if sort:
+            rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0].sort()
+        basis = fit_by_gram(rows, *how, progress)
+    return basis.leading(most_likely_count(basis)) if settings.mle else basis

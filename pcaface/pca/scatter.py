@@ -14,6 +14,7 @@ from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Progress, batches
 from pcaface.linalg import product, summarise
 from pcaface.linalg.leading import Wanted
+from pcaface.pca import graded
 from pcaface.pca.basis import Basis, find_spectrum
 from pcaface.pca.samples import BLOCK_ENTRIES, as_pixels, exponent_for, in_range, mean_and_max_abs
 
@@ -104,7 +105,9 @@ class Scatter:
         spectrum = find_spectrum(
             self.matrix, self.exponent, self.count, width, wanted, center, plain
         )
-        return spectrum.basis(self.count, mean, spectrum.vectors.copy())
+        if not graded.is_resolved(spectrum) and graded.is_graded(self.matrix.diagonal()):
+            spectrum = graded.from_scatter(self.matrix, self.count, spectrum, plain).leading(wanted)
+        return spectrum._replace(vectors=spectrum.vectors.copy()).basis(self.count, mean)
 
     def _add_block(self, block: Array) -> None:
         if self.exact and (pixels := as_pixels(block)) is not None:

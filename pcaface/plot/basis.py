@@ -77,5 +77,5 @@ def spread_counts(most: int, number: int = 8) -> list[int]:
 
 
 def _rebuild(pca: PCA, image: Array, counts: list[int]) -> list[Floats]:
-    coefficients = pca.transform(image.reshape(1, -1))
+    coefficients = np.asarray(pca.transform(image.reshape(1, -1)))  # even under `set_output`
     return [pca.inverse_transform(coefficients[:, :k]).reshape(image.shape) for k in counts]

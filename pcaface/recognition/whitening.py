@@ -14,7 +14,8 @@ import numpy as np
 from pcaface._archive import Archive
 from pcaface._arrays import Array, Floats, Indices
 from pcaface.linalg import inverse_factor, product
-from pcaface.pca import PCA
+from pcaface.pca.basis import Settings
+from pcaface.pca.route import find_basis
 from pcaface.recognition.labels import person_means, rows_by_person
 
 MAX_AXES = 300  # later components of faces are so weak that they would hardly be shrunk
@@ -50,8 +51,8 @@ class Whitening(NamedTuple):
             raise ValueError("the images are constant: each is one flat shade, with no face in it")
         if len(rows) == 1:  # PCA asks for two samples, and a zero adds nothing to the scatter
             rows = np.concatenate([rows, np.zeros_like(rows)])
-        pca = PCA(min(MAX_AXES, *rows.shape), center=False).fit(rows)
-        return cls(pca.components_, 1 / np.sqrt(1 + pca.singular_values_**2 / shrinkage.ridge))
+        basis = find_basis(rows, Settings(min(MAX_AXES, *rows.shape), center=False))
+        return cls(basis.components, 1 / np.sqrt(1 + basis.singular_values**2 / shrinkage.ridge))
 
     @classmethod
     def restore(cls, archive: Archive, width: int) -> Whitening:

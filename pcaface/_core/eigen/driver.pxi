@@ -20,6 +20,7 @@ cdef struct Eigenproblem:
     double* values    # ascending
     double* vectors   # one in each row
     bint semidefinite
+    double noise      # if not 0, each row of a semidefinite matrix errs by this, at its own scale
     index rank        # the most eigenpairs that there can be; afterwards, how many there are
     History* history  # or NULL
     # The state of the solution.
@@ -27,18 +28,35 @@ cdef struct Eigenproblem:
     bint factorised   # whether F is U
     double scale, shift
     double* pivots    # what the factorisation has left of the diagonal
+    double* units     # the scale of each row, with `noise`
     index* columns    # where each column of F belongs
 
 
 cdef size_t lay_out_eigenproblem(Eigenproblem* p, Arena arena) noexcept nogil:
     cdef index n = p.given.rows
     lay_out_jacobi(&p.jacobi, &arena, n)
-    p.pivots, p.columns = take(&arena, n), take_indices(&arena, n)
+    p.pivots, p.units, p.columns = take(&arena, n), take(&arena, n), take_indices(&arena, n)
     return arena.next
 
 
 cdef inline size_t workspace_size(Eigenproblem p) noexcept nogil:
     return lay_out_eigenproblem(&p, Arena(0))
+
+
+cdef index factorise_in_units(Eigenproblem* p, Worker* worker) except -1 nogil:
+    """Factorise with the diagonal scaled to 1, so that a small row is not taken for noise."""
+    cdef Matrix a = p.jacobi.rows
+    cdef index n = a.rows, rank, i, j
+    for i in range(n):
+        p.units[i] = sqrt(row_of(&a, i)[i]) if row_of(&a, i)[i] > SMALLEST_PIVOT else 1
+    for i in range(n):
+        for j in range(n):
+            row_of(&a, i)[j] /= p.units[i] * p.units[j]
+    rank = factorise(a, p.noise, p.rank, p.columns, p.pivots, worker)
+    for i in range(rank):
+        for j in range(n):
+            row_of(&a, i)[j] *= p.units[p.columns[j]]
+    return rank
 
 
 cdef bint try_cholesky(Eigenproblem* p, Worker* worker) except -1 nogil:
@@ -54,7 +72,10 @@ cdef bint try_cholesky(Eigenproblem* p, Worker* worker) except -1 nogil:
         return False
     load_symmetric(p.given, p.scale, p.jacobi.rows, worker)
     add_to_diagonal(&p.jacobi.rows, p.shift)
-    rank = factorise(p.jacobi.rows, floor, p.rank, p.columns, p.pivots, worker)
+    if p.noise:
+        rank = factorise_in_units(p, worker)
+    else:
+        rank = factorise(p.jacobi.rows, floor, p.rank, p.columns, p.pivots, worker)
     if p.semidefinite:
         p.rank = rank
     return rank == p.rank

@@ -21,7 +21,7 @@ cdef Stack view_stack(array, values=None, vectors=None, int max_sweeps=0) except
     cdef Py_buffer buffer
     PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO | PyBUF_C_CONTIGUOUS)
     try:
-        if buffer.format[0] != FLOAT64 or buffer.ndim < 2 or buffer.len == 0:
+        if kind_of(&buffer) != FLOAT64 or buffer.ndim < 2 or buffer.len == 0:
             raise TypeError("expected float64 matrices")
         stack.matrices, stack.n = <double*>buffer.buf, buffer.shape[buffer.ndim - 1]
         stack.count = buffer.len // sizeof(double) // (stack.n * stack.n)
@@ -114,10 +114,13 @@ cdef bint solve_alone(Eigenproblem* p) except -1:
         return solve_large(p, memory, &caller.worker)
 
 
-def eigh_semidefinite(matrix, index max_rank, bint preconditioned, int max_sweeps, values, vectors):
+def eigh_semidefinite(
+    matrix, index max_rank, bint preconditioned, double noise, int max_sweeps, values, vectors
+):
     cdef Stack stack = view_stack(matrix, values, vectors, max_sweeps)
     cdef Eigenproblem p = member(&stack, 0)
     p.semidefinite, p.rank, p.jacobi.preconditioned = True, min(max_rank, stack.n), preconditioned
+    p.noise = noise
     return p.rank if solve_alone(&p) else -1
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._arrays import Array, Floats, Indices, Shape, as_count
-from pcaface.pca import PCA
-from pcaface.pca.basis import as_solver
+from pcaface.pca.basis import Settings, as_solver
 from pcaface.pca.projection import project, rebuild
+from pcaface.pca.route import find_basis
 from pcaface.recognition.methods.linear import (
     LinearMethod,
     LinearRecognizer,
@@ -51,11 +51,10 @@ class PrincipalComponents(LinearMethod):
         return subspace if subspace.width > 0 else None
 
     def _leading(self, features: Array, wanted: float | None) -> LinearSubspace:
-        pca = PCA(wanted, svd_solver=self.svd_solver).fit(features)
-        deviations = pca.singular_values_ / np.sqrt(len(features) - 1)
-        ratios = pca.explained_variance_ratio_
+        basis = find_basis(features, Settings(wanted, True, self.svd_solver == "jacobi"))
+        ratios = basis.variance_ratios
         return LinearSubspace(
-            pca.mean_, pca.components_, deviations, ratios, self.metric, self.skip
+            basis.mean, basis.components, basis.deviations, ratios, self.metric, self.skip
         )
 
 

@@ -92,7 +92,8 @@ def eigh(a: ArrayLike) -> EighResult:
     array([1., 3.])
     """
     matrices = _as_symmetric(a)
-    values, vectors = np.empty(matrices.shape[:-1]), np.empty(matrices.shape)
+    shape = matrices.shape
+    values, vectors = np.empty(shape[:-1]), np.empty(shape)
     if matrices.size and not _backend.kernels.eigh(matrices, MAX_SWEEPS, values, vectors):
         raise ConvergenceError
     _require_in_range(values)

@@ -132,7 +132,7 @@ def _centring_offsets(matrix: Floats) -> Floats:
 
 
 def _subtract_offsets(matrix: Floats, offsets: Floats) -> None:
-    pair = np.stack([offsets, np.ones_like(offsets)])
+    pair = np.array([offsets, np.ones(len(offsets))])
     product(pair.T, pair[::-1], out=matrix, sign=-1)
 
 

@@ -147,7 +147,7 @@ class Scatter:
             step = np.ldexp(self.origin - origin, -self.exponent)
             moved = self.total + self.count * step
             product(
-                np.stack([step, self.total]).T, np.stack([moved, step]), out=self.matrix, sign=1
+                np.array([step, self.total]).T, np.array([moved, step]), out=self.matrix, sign=1
             )
             self.total = moved
         self.origin = origin

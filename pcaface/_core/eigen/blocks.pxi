@@ -15,7 +15,7 @@
 # the sweep (fast rotations: Gentleman, 1973).
 
 cdef enum:
-    SWEEP_BAND = 2  # blocks that stay in one core's cache while the later ones pass by
+    SWEEP_BAND = 16 // LANES  # blocks that stay in one core's cache while later ones pass by
 
 cdef double GRAM_SCALE = 2.0 ** 300  # inner products times this have squares that do not underflow
 cdef double MAX_STRETCH = 2.0 ** 64  # and with no more stretch than this, do not overflow

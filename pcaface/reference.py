@@ -210,12 +210,16 @@ def product(
     out: Array,
     subtract: bool,
     symmetric: bool,
+    single: bool,
 ) -> None:
     """out = a b, or start + a b, or start - a b, each matrix less its origin. `start` may be `out`.
 
-    `symmetric` promises that the result is, so that half of it need not be computed.
+    `symmetric` promises that the result is, so that half of it need not be computed. With `single`,
+    each run of terms is multiplied and summed in float32.
     """
     a, b, result = shifted(a, a_origin), shifted(b, b_origin), np.zeros(out.shape)
+    if single:
+        a, b = a.astype(np.float32), b.astype(np.float32)
     for first in range(0, len(b), product_depth):
         result += a[:, first : first + product_depth] @ b[first : first + product_depth]
     if start is not None:
@@ -223,11 +227,14 @@ def product(
     out[:] = result
 
 
-@np.errstate(invalid="ignore")
-def to_pixels(values: Array, out: Array) -> bool:
-    """Convert to contiguous uint8, and return whether that changed nothing."""
-    out[:] = values
-    return bool((out == values).all())
+@np.errstate(all="ignore")
+def to_pixels(values: Array, levels: Array, out: Array) -> bool:
+    """Find contiguous uint8 with levels[out] == values, and return whether there are such.
+
+    The 256 levels rise from zero in steps that are equal to rounding.
+    """
+    out[:] = np.rint(values * (255 / levels[255]))
+    return bool((levels[out] == values).all())
 
 
 def add_pixel_gram(pixels: Array, out: Array) -> None:

@@ -10,6 +10,7 @@ from strategies import EPS, dtypes, generators, laid_out, random_array, sizes
 
 from pcaface import _backend, reference
 from pcaface.linalg import inverse_factor, product, summarise
+from pcaface.pca.samples import FRACTIONS, SINGLE_FRACTIONS, WHOLE
 
 
 @st.composite
@@ -37,10 +38,18 @@ def test_product(compiled_backend, data, m, k, n, sign):
     product(a, b, a_origin=a_origin, b_origin=b_origin, out=frame[1:-1, 1:-1], sign=sign)
     inner = expected[1:-1, 1:-1]
     reference.product(
-        a, a_origin, b, b_origin, inner if sign else None, None, inner, sign < 0, False
+        a, a_origin, b, b_origin, inner if sign else None, None, inner, sign < 0, False, False
     )
     terms = np.abs(reference.shifted(a, a_origin)) @ np.abs(reference.shifted(b, b_origin))
     assert (np.abs(frame - expected) <= np.pad((k + 1) * EPS * (terms + 1), 1)).all()
+
+
+@given(st.data(), sizes, st.one_of(sizes, st.sampled_from([256, 257, 515])), sizes)
+def test_product_in_float32(backend, data, m, k, n):
+    (a, a_origin), (b, b_origin) = data.draw(operands((m, k))), data.draw(operands((k, n)))
+    found = product(a, b, a_origin=a_origin, b_origin=b_origin, single=True)
+    a, b = reference.shifted(a, a_origin), reference.shifted(b, b_origin)
+    assert (np.abs(found - a @ b) <= (k + 3) * 2.0**-24 * (np.abs(a) @ np.abs(b))).all()
 
 
 @given(st.data(), sizes, sizes, sizes)
@@ -64,8 +73,17 @@ def test_to_pixels(backend, data, n, d, odd):
     rng = data.draw(generators)
     values, out = random_array(rng, (n, d), np.uint8).astype(float), np.empty((n, d), np.uint8)
     values[rng.integers(n), rng.integers(d)] = odd
-    assert _backend.kernels.to_pixels(data.draw(laid_out(values)), out) == (odd in (0, 255))
+    assert _backend.kernels.to_pixels(data.draw(laid_out(values)), WHOLE, out) == (odd in (0, 255))
     assert odd not in (0, 255) or np.array_equal(out, values)
+
+
+@pytest.mark.parametrize("levels", FRACTIONS + SINGLE_FRACTIONS)
+def test_fractions_are_pixels_only_to_the_last_bit(backend, levels):
+    values, out = levels.reshape(8, 32).copy(), np.empty((8, 32), np.uint8)
+    assert _backend.kernels.to_pixels(values, levels, out)
+    assert np.array_equal(out.ravel(), WHOLE)
+    values[5, 7] = np.nextafter(values[5, 7], 1)
+    assert not _backend.kernels.to_pixels(values, levels, out)
 
 
 @pytest.mark.parametrize(("m", "k", "n"), [(800, 20, 530), (7, 8300, 9), (3, 0, 4), (0, 3, 4)])

@@ -21,6 +21,7 @@ def product(
     out: Floats | None = None,
     sign: int = 0,
     symmetric: bool = False,
+    single: bool = False,
 ) -> Floats:
     """(a - a_origin) @ (b - b_origin) in float64. A row does not depend on the rows beside it.
 
@@ -32,6 +33,7 @@ def product(
     out : float64 with contiguous rows, overlapping neither `a` nor `b`
     sign : 1 to add the product, -1 to subtract it, 0 to store it
     symmetric : a promise that the result is, which halves the work
+    single : round the centred factors to float32, which halves the work too
     """
     if out is None:
         out = np.empty((a.shape[0], b.shape[1]))
@@ -39,7 +41,7 @@ def product(
         start = out if start is None else for_kernels(start)
     a, b = for_kernels(a), for_kernels(b)
     _backend.kernels.product(
-        a, a_origin, b, b_origin, start, start_origin, out, sign < 0, symmetric
+        a, a_origin, b, b_origin, start, start_origin, out, sign < 0, symmetric, single
     )
     return out
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,12 +32,13 @@ class Settings(NamedTuple):
     center: bool
     plain: bool = False  # Jacobi rotations alone
     mle: bool = False  # keep the most likely number of components
+    single: bool = False  # the large products may be in float32
 
     @classmethod
     def restore(cls, archive: Archive) -> Settings:
         wanted = as_wanted(archive.entries.get(f"{archive.prefix}wanted"))
-        plain, mle = (name in archive and archive.scalar(name, bool) for name in ("plain", "mle"))
-        return cls(wanted, archive.scalar("center", bool), plain, mle)
+        flags = (name in archive and archive.scalar(name, bool) for name in cls._field_defaults)
+        return cls(wanted, archive.scalar("center", bool), *flags)
 
 
 class Basis(NamedTuple):
@@ -62,6 +64,14 @@ class Basis(NamedTuple):
             singular_values=self.singular_values[:k],
             variance_ratios=self.variance_ratios[:k],
             noise_variance=float(np.sum(self.deviations[k:] ** 2 / max(left_out, 1))),
+        )
+
+    def divided(self, divisor: float) -> Basis:
+        """The basis of the samples over `divisor`."""
+        return self._replace(
+            mean=self.mean / divisor,
+            singular_values=self.singular_values / divisor,
+            noise_variance=self.noise_variance / divisor**2,
         )
 
     def completed(self, wanted: Wanted | None) -> Basis:
@@ -141,6 +151,13 @@ def as_solver(name: object) -> str:
     if not isinstance(name, str) or name not in SOLVERS:
         raise ValueError(f"svd_solver must be one of {', '.join(SOLVERS)}, not {name!r}")
     return name
+
+
+def is_single(dtype: Any) -> bool:
+    with suppress(TypeError, ValueError):
+        if dtype is not None and (name := np.dtype(dtype).char) in "fd":
+            return bool(name == "f")
+    raise ValueError(f"dtype must be float64 or float32, not {dtype!r}")
 
 
 def plan(count: int, width: int, settings: Settings) -> Wanted:

@@ -26,14 +26,16 @@ def stream_of(rows: Any) -> Stream:
     return stream
 
 
-def map_rows(function: Callable[[Array], Floats], rows: Any, width: int | None) -> Floats:
+def map_rows(
+    function: Callable[[Array], Floats], rows: Any, width: int | None, dtype: type
+) -> Floats:
     """Apply `function` lazily to blocks of rows. It gives each row `width` numbers, or just one."""
     whole_rows = rows.rechunk({1: -1})
     alone = partial(_run_alone, function)
     if width is None:
-        layout = {"drop_axis": 1, "meta": np.empty(0)}
+        layout = {"drop_axis": 1, "meta": np.empty(0, dtype)}
     else:
-        layout = {"chunks": (whole_rows.chunks[0], width), "meta": np.empty((0, 0))}
+        layout = {"chunks": (whole_rows.chunks[0], width), "meta": np.empty((0, 0), dtype)}
     return cast(Floats, whole_rows.map_blocks(alone, **layout))  # to most code, it is an array
 
 

@@ -22,11 +22,11 @@ GRADED = 1e3  # a smaller ratio between the features' variances is not what hide
 DIGITS_PER_PASS = 12  # by which Gram-Schmidt is sure to shrink an overlap
 
 
-def is_resolved(spectrum: Spectrum) -> bool:
+def is_resolved(spectrum: Spectrum, part: float = RESOLVED) -> bool:
     """Whether the last component, and what is left after it, stand clear of rounding."""
     complete = len(spectrum.values) == spectrum.max_rank
     least = spectrum.values[-1] if complete else min(spectrum.values[-1], spectrum.rest)
-    return bool(least >= RESOLVED * spectrum.values[0])
+    return bool(least >= part * spectrum.values[0])
 
 
 def is_graded(squares: Floats) -> bool:

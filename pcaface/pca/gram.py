@@ -24,9 +24,12 @@ from pcaface.pca.samples import (
     exponent_for,
     in_range,
     mean_and_max_abs,
+    suits_single,
 )
 
 ORTHOGONAL = 4e-13  # leaves the probes a margin below the promised 1e-12
+SINGLE_ORTHOGONAL = 2e-5  # and below the 1e-4 promised in float32
+SINGLE_RESOLVED = 1e-4  # a float32 Gram matrix gives three digits of this part of the largest
 PROBES = 6  # few enough for one strip of a product
 CORRECTED_AT_ONCE = 192  # components: enough rows for a fast product
 MAX_CORRECTIONS = 10  # each squares the overlaps
@@ -41,14 +44,19 @@ class Gram(NamedTuple):
 
 
 def fit_by_gram(
-    rows: Array, wanted: Wanted, center: bool, plain: bool = False, progress: Progress | None = None
+    rows: Array,
+    wanted: Wanted,
+    center: bool,
+    plain: bool = False,
+    single: bool = False,
+    progress: Progress | None = None,
 ) -> Basis:
     def solve(residual: Floats) -> Spectrum:
         return _components(residual, len(rows), center, plain)[0]
 
     if rows.size <= BLOCK_ENTRIES and (pixels := as_pixels(rows)) is not None:
         rows = pixels  # convert once for both passes
-    spectrum, mean = _components(rows, wanted, center, plain, progress)
+    spectrum, mean = _components(rows, wanted, center, plain, single, progress)
     if (
         rows.dtype != np.uint8  # whose features share one scale
         and not graded.is_resolved(spectrum)
@@ -59,22 +67,31 @@ def fit_by_gram(
 
 
 def _components(
-    rows: Array, wanted: Wanted, center: bool, plain: bool, progress: Progress | None = None
+    rows: Array,
+    wanted: Wanted,
+    center: bool,
+    plain: bool,
+    single: bool = False,
+    progress: Progress | None = None,
 ) -> tuple[Spectrum, Floats]:
     """The eigenpairs of X' X, and the mean."""
     count, width = rows.shape
-    gram = gram_matrix(rows, center, progress)
+    gram = gram_matrix(rows, center, progress, single)
     spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center, plain)
+    if single and rows.dtype != np.uint8 and not graded.is_resolved(spectrum, SINGLE_RESOLVED):
+        return _components(rows, wanted, center, plain, False, progress)
+    single = single and graded.is_resolved(spectrum) and suits_single(spectrum.values[0] ** 0.5)
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
     require_room(count, len(weights) * width + gram.matrix.size)  # a fraction's k is new here
     components = np.empty((len(weights), width))
     for span in batches(width, count, SCRATCH_ENTRIES):
         block, origin = in_range(rows[:, span], gram.mean[span], gram.exponent)
-        product(weights, block, b_origin=origin, out=components[:, span])
+        product(weights, block, b_origin=origin, out=components[:, span], single=single)
     # The Gram trick leaves overlaps of about eps times the ratio of the variances. While that is
     # small, an exact Gram matrix shows them without a pass over the pixels: U U' = W (X X') W'.
-    limit = min(4 * count * EPS, ORTHOGONAL)
-    if rows.dtype == np.uint8 and EPS * spectrum.values[0] < limit * spectrum.values[-1]:
+    limit = SINGLE_ORTHOGONAL if single else min(4 * count * EPS, ORTHOGONAL)
+    exact = rows.dtype == np.uint8 and not single
+    if exact and EPS * spectrum.values[0] < limit * spectrum.values[-1]:
         suspects = _overlapping([weights, gram.matrix, weights.T], limit)
     else:
         suspects = _overlapping([components, components.T], limit)
@@ -84,9 +101,11 @@ def _components(
     return spectrum._replace(vectors=components), gram.mean
 
 
-def gram_matrix(rows: Array, center: bool = True, progress: Progress | None = None) -> Gram:
+def gram_matrix(
+    rows: Array, center: bool = True, progress: Progress | None = None, single: bool = False
+) -> Gram:
     """Exact up to its last rounding for 8-bit pixels. Without `center`, the mean is zero."""
-    gram = _pixel_gram(rows, center, progress) or _float_gram(rows, center, progress)
+    gram = _pixel_gram(rows, center, progress) or _float_gram(rows, center, progress, single)
     if center:  # for floats, this removes what rounding the mean left
         _subtract_offsets(gram.matrix, _centring_offsets(gram.matrix))
     return gram
@@ -108,7 +127,7 @@ def _pixel_gram(rows: Array, center: bool, progress: Progress | None) -> Gram | 
     return Gram(matrix, mean, 0)
 
 
-def _float_gram(rows: Array, center: bool, progress: Progress | None) -> Gram:
+def _float_gram(rows: Array, center: bool, progress: Progress | None, single: bool) -> Gram:
     count, width = rows.shape
     matrix, mean, max_abs = np.zeros((count, count)), np.zeros(width), 0.0
     for span in batches(width, count, BLOCK_ENTRIES):
@@ -116,12 +135,13 @@ def _float_gram(rows: Array, center: bool, progress: Progress | None) -> Gram:
         if center:
             mean[span] = first + offset
         max_abs = max(max_abs, block_max_abs, 0 if center else np.abs(first).max())
-    exponent = exponent_for(max_abs)
+    exponent, single = exponent_for(max_abs), single and suits_single(max_abs)
     for span in batches(width, count, BLOCK_ENTRIES, progress):
         block, origin = in_range(rows[:, span], mean[span], exponent)
         product(
-            block, block.T, a_origin=origin, b_origin=origin.T, out=matrix, sign=1, symmetric=True
-        )
+            block, block.T, a_origin=origin, b_origin=origin.T,
+            out=matrix, sign=1, symmetric=True, single=single,
+        )  # fmt: skip
     return Gram(matrix, mean, exponent)
 
 
@@ -157,7 +177,8 @@ def _orthogonalise(components: Floats, which: Array, limit: float) -> None:
         overlaps[np.arange(len(leading)) > which[:, None]] = 0
         if 2 * np.abs(overlaps).max() <= limit:
             return
-        components[which] = product(overlaps, leading, out=rows, sign=-1)
-        if np.linalg.norm(overlaps, axis=1).max() ** 2 < EPS:
+        last = np.linalg.norm(overlaps, axis=1).max() ** 2 < EPS  # so float32 has the digits too
+        components[which] = product(overlaps, leading, out=rows, sign=-1, single=last)
+        if last:
             return
     raise ConvergenceError("the components could not be made orthogonal")

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Progress, as_count, as_numbers
@@ -24,8 +24,8 @@ from pcaface._tables import (
     require_same_order,
 )
 from pcaface.pca import dask_arrays, likelihood
-from pcaface.pca.basis import Basis, Settings, as_solver, as_wanted, plan
-from pcaface.pca.projection import project, rebuild, squared_errors
+from pcaface.pca.basis import Basis, Settings, as_solver, as_wanted, is_single, plan
+from pcaface.pca.projection import project, project_in_single, rebuild, squared_errors
 from pcaface.pca.route import find_basis
 from pcaface.pca.samples import as_rows, is_dask, reading_share, require_same_shape
 from pcaface.pca.scatter import Scatter
@@ -66,9 +66,13 @@ class PCA(Estimator):
         `pcaface.jacobi` does. "auto" is faster: Jacobi preconditioned by divide and conquer, behind
         block Lanczos for a few components of a large matrix. scikit-learn's other values mean
         "auto". All are exact.
+    dtype : "float64" or "float32"
+        "float32" lets the large products of `fit` and `transform` run in that type, and makes
+        `transform` return it. Variances are then right to 1e-6 of the largest, and components
+        orthonormal to 1e-4.
     copy, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
-        Accepted for code written for scikit-learn, and without effect: the result is always exact
-        and repeatable, and `X` is never changed.
+        Accepted for code written for scikit-learn, and without effect: the result is always
+        repeatable, and `X` is never changed.
 
     Examples
     --------
@@ -89,6 +93,7 @@ class PCA(Estimator):
         whiten: bool = False,
         center: bool = True,
         svd_solver: str = "auto",
+        dtype: DTypeLike = "float64",
         copy: bool = True,
         tol: float = 0.0,
         iterated_power: int | str = "auto",
@@ -100,6 +105,7 @@ class PCA(Estimator):
         self.whiten = whiten
         self.center = center
         self.svd_solver = svd_solver
+        self.dtype = dtype
         self.copy, self.tol, self.random_state = copy, tol, random_state
         self.iterated_power, self.n_oversamples = iterated_power, n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
@@ -162,8 +168,12 @@ class PCA(Estimator):
         """The ``(n, n_components_)`` coefficients of the samples; lazily for a Dask array."""
         basis = self._basis
         deviations = basis.deviations if self.whiten else None
-        step = partial(project, mean=basis.mean, components=basis.components, deviations=deviations)
-        coefficients = self._apply(step, X, len(basis.components))
+        single = self._require_state().settings.single
+        step = partial(
+            project_in_single if single else project,
+            mean=basis.mean, components=basis.components, deviations=deviations,
+        )  # fmt: skip
+        coefficients = self._apply(step, X, len(basis.components), np.float32 if single else float)
         container = chosen_container(getattr(self, "_sklearn_output_config", {}).get("transform"))
         if container != "default" and not is_dask(coefficients):
             coefficients = as_table(container, coefficients, self.get_feature_names_out(), X)
@@ -321,28 +331,30 @@ class PCA(Estimator):
         plain = as_solver(self.svd_solver) == "jacobi"
         mle = isinstance(self.n_components, str) and self.n_components == "mle"
         wanted = None if mle else as_wanted(self.n_components)
-        return Settings(wanted, bool(self.center), plain, mle)
+        return Settings(wanted, bool(self.center), plain, mle, is_single(self.dtype))
 
     @staticmethod
     def _output_names(count: int) -> Names:
         return [f"pca{i}" for i in range(count)]
 
-    def _apply(self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None) -> Floats:
+    def _apply(
+        self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None, dtype: type = float
+    ) -> Floats:
         fitted = self._require_state()
         if fitted.names:
             require_same_names(column_names(X), fitted.names)
         rows, shape = as_rows(X, fitted.sample_shape)
         require_same_shape(shape, fitted.sample_shape)
-        return dask_arrays.map_rows(step, rows, width) if is_dask(rows) else step(rows)
+        return dask_arrays.map_rows(step, rows, width, dtype) if is_dask(rows) else step(rows)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
 
     def _saved_parameters(self) -> dict[str, Any]:
         """Those that have an effect."""
-        return {
-            name: vars(self)[name] for name in ("n_components", "whiten", "center", "svd_solver")
-        }
+        names = "n_components", "whiten", "center", "svd_solver"
+        saved = {name: vars(self)[name] for name in names}
+        return saved | {"dtype": "float32"} if self._require_state().settings.single else saved
 
     def _state(self) -> State:
         fitted = self._require_state()

@@ -2,23 +2,49 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from pcaface import _backend
 from pcaface._arrays import Array, Floats, batches, require_no_overflow
 from pcaface.linalg.products import may_overflow, product
-from pcaface.pca.samples import BLOCK_ENTRIES, SCRATCH_ENTRIES
+from pcaface.pca.samples import BLOCK_ENTRIES, SCRATCH_ENTRIES, suits_single
+
+SINGLE_ROWS = 16  # fewer do not repay rounding the components
 
 
-def project(rows: Array, mean: Floats, components: Floats, deviations: Floats | None) -> Floats:
+def project(
+    rows: Array, mean: Floats, components: Floats, deviations: Floats | None, single: bool = False
+) -> Floats:
     """c = U (x - mean), divided by the deviations if those are given. Dividing by 0 gives 0."""
     coefficients = np.empty((len(rows), len(components)))
     for span in batches(len(rows), len(mean), BLOCK_ENTRIES):
-        product(rows[span], components.T, a_origin=mean[None], out=coefficients[span])
+        product(
+            rows[span], components.T, a_origin=mean[None], out=coefficients[span], single=single
+        )
     if deviations is not None:
         coefficients /= deviations if deviations[-1] else np.where(deviations, deviations, np.inf)
     require_no_overflow(coefficients, "the coefficients", X=rows)
     return coefficients
+
+
+def project_in_single(
+    rows: Array, mean: Floats, components: Floats, deviations: Floats | None
+) -> Array:
+    """`project` with a float32 result, and float32 arithmetic where that is safe and faster."""
+    given = rows, mean, components, deviations
+    # Whitening would magnify what float32 loses to underflow.
+    if len(rows) >= SINGLE_ROWS and (deviations is None or suits_single(deviations[0])):
+        with suppress(ValueError):  # float64 will tell a bad sample from a huge one
+            return _as_single(project(*given, single=True))
+    return _as_single(project(*given))
+
+
+def _as_single(coefficients: Floats) -> Array:
+    if np.abs(coefficients).max(initial=0) > np.finfo(np.float32).max:
+        raise ValueError("the coefficients would overflow float32: scale the input down")
+    return coefficients.astype(np.float32)
 
 
 def rebuild(

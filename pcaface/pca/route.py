@@ -8,6 +8,7 @@ from pcaface._arrays import Array, Progress
 from pcaface.pca.basis import Basis, Settings, plan
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.likelihood import most_likely_count
+from pcaface.pca.samples import pixels_behind
 from pcaface.pca.scatter import Scatter
 
 
@@ -24,6 +25,8 @@ def find_basis(
     It stops at the numerical rank. With `sort`, `rows` may be reordered, so that their order
     does not change the Gram matrix.
     """
+    if not earlier and (pixels := pixels_behind(rows, settings.single)) is not None:
+        return find_basis(pixels, settings, sort=sort, progress=progress).divided(255)
     count, width = len(rows) + (earlier.count if earlier else 0), rows.shape[1]
     how = plan(count, width, settings), settings.center, settings.plain
     if count > width:
@@ -31,5 +34,5 @@ def find_basis(
     else:
         if sort:
             rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0].sort()
-        basis = fit_by_gram(rows, *how, progress)
+        basis = fit_by_gram(rows, *how, settings.single, progress)
     return basis.leading(most_likely_count(basis)) if settings.mle else basis

@@ -23,6 +23,16 @@ from pcaface.linalg import summarise
 BLOCK_ENTRIES = 2**24  # large, since adding a block passes over a whole Gram or scatter matrix
 SCRATCH_ENTRIES = 2**21  # for work without that cost: 16 MB if it needs a float64 temporary
 SAFE_EXPONENT = 100  # within 2^-100 to 2^100, sums of fourth powers stay in range
+SINGLE_EXPONENT = 30  # within 2^-30 to 2^30, sums of squares stay in the range of float32
+LEAST_RECOVERED, MOST_RECOVERED = 2**14, 2**26  # bytes, in a copy of the pixels behind fractions
+
+# What 8-bit pixels become in floating point. Some programs divide by 255, and some multiply.
+WHOLE = np.arange(256.0)
+FRACTIONS = WHOLE / 255, WHOLE * (1 / 255)
+SINGLE_FRACTIONS = tuple(
+    levels.astype(np.float64)
+    for levels in (WHOLE.astype(np.float32) / 255, WHOLE.astype(np.float32) * np.float32(1 / 255))
+)
 
 
 def is_dask(values: object) -> bool:
@@ -85,15 +95,34 @@ def reading_share(progress: Progress) -> Progress:
     return report
 
 
-def as_pixels(block: Array) -> Array | None:
-    """The block as uint8 if it holds only whole numbers from 0 to 255."""
+def as_pixels(block: Array, levels: Floats = WHOLE) -> Array | None:
+    """The uint8 pixels for which `block` is levels[pixels], if there are such."""
     if block.dtype == np.uint8:
         return block
     pixels = np.empty(block.shape, np.uint8)
     for span in batches(len(block), block.shape[1], SCRATCH_ENTRIES):
-        if not _backend.kernels.to_pixels(for_kernels(block[span]), pixels[span]):
+        if not _backend.kernels.to_pixels(for_kernels(block[span]), levels, pixels[span]):
             return None
     return pixels
+
+
+def pixels_behind(rows: Array, single: bool) -> Array | None:
+    """The 8-bit pixels p, if `rows` is p / 255 to the last bit of float64.
+
+    With `single`, the last bit of float32 will do. Small inputs are not worth the search.
+    """
+    if rows.dtype.kind != "f" or not LEAST_RECOVERED <= rows.size <= MOST_RECOVERED:
+        return None
+    for levels in FRACTIONS + SINGLE_FRACTIONS * single:
+        if (pixels := as_pixels(rows, levels)) is not None:
+            # Zeros and ones are pixels as they stand, and must give the bits of uint8 ones.
+            return pixels if any((row % 255).any() for row in pixels) else None
+    return None
+
+
+def suits_single(size: float) -> bool:
+    """Whether float32 has the range for products of numbers of this size."""
+    return abs(math.frexp(size)[1]) <= SINGLE_EXPONENT
 
 
 def mean_and_max_abs(block: Array) -> tuple[Floats, Floats, float]:

@@ -12,13 +12,12 @@ cdef enum:
     BAND_STEP = DEPTH + PAD     # and no less than BLOCK_COLS
     SLAB_DEPTH = 32 * DEPTH     # terms per job, which bounds the wait for Ctrl-C
 
-cdef enum:  # options
+cdef enum:  # options, beside DIFFERENCES and SINGLE
     ADD = 1            # out = start + a b
     SUBTRACT = 2       # out = start - a b
     UPPER_ONLY = 4     # entries of out below the diagonal may be skipped
     B_IS_UPPER = 8     # b is zero below its diagonal
     B_IS_LOWER = 16    # b is zero above its diagonal
-    DIFFERENCES = 32   # sum (a - b)^2 in place of a b
 
 cdef struct Product:
     Matrix a, b, start, out
@@ -39,12 +38,31 @@ cdef inline Matrix band_of(
     return doubles(scratch, rows, cols, BAND_STEP)
 
 
-cdef inline void prefetch_run(const Matrix* m, index i, index first, index count) noexcept nogil:
-    """Runs of a row are too short for the processor to see the next one coming."""
-    cdef index offset
-    if m.col_step == m.item_size and i < m.rows:
-        for offset from 0 <= offset < count * m.item_size by PAD * 8:
-            prefetch(address(m, i, first) + offset)
+cdef Matrix paired_band(Matrix band, double* out) noexcept nogil:
+    """Rows of doubles as rows of pairs of floats. `out` may be where they lie."""
+    cdef index whole = band.cols - band.cols % LANES, i, j
+    cdef double tail[LANES]
+    cdef const double* row
+    cdef float* floats
+    for i in range(band.rows):
+        row, floats = row_of(&band, i), <float*>(out + i * BAND_STEP)
+        for j from 0 <= j < whole by LANES:
+            store_float32(floats + j, load(row + j))
+        if whole < band.cols or whole % 2:
+            store(tail, splat(0))
+            copy(tail, row + whole, band.cols - whole)
+            store_float32(floats + whole, load(tail))
+    return doubles(out, band.rows, ceil_div(band.cols, 2), BAND_STEP)
+
+
+cdef void pair_rows(double* panel, index rows, index cols) noexcept nogil:
+    """Row k of a panel becomes its rows 2k and 2k + 1, as pairs of floats."""
+    cdef index k, j
+    cdef vec second
+    for k from 0 <= k < rows by 2:
+        for j from 0 <= j < cols by LANES:
+            second = load(panel + (k + 1) * PANEL + j) if k + 1 < rows else splat(0)
+            store(panel + k // 2 * PANEL + j, pair_up(load(panel + k * PANEL + j), second))
 
 
 cdef void multiply_layer(
@@ -61,16 +79,20 @@ cdef void multiply_layer(
     cdef Matrix a, start
     cdef index i, j, band_top, band_rows, skipped, coming
     cdef Tile tile
+    cdef bint single = job.options & SINGLE
+    cdef index steps = ceil_div(depth, 2) if single else depth  # of a tile's loop
     # Packing pays when b is read often and would not stay in the L1 cache as it lies.
     cdef bint b_in_place = (
-        holds_double_rows(&job.b) and (right - left) % LANES == 0
+        holds_double_rows(&job.b) and (right - left) % LANES == 0 and not single
         and (bottom - top <= TILE_ROWS or depth * step_of(&job.b) <= 4096)
     )
     if not b_in_place:
         for j from left <= j < right by PANEL:
             read_block(
-                &job.b, first, depth, j, min(PANEL, right - j), panels + (j - left) * depth, PANEL
+                &job.b, first, depth, j, min(PANEL, right - j), panels + (j - left) * steps, PANEL
             )
+            if single:
+                pair_rows(panels + (j - left) * steps, depth, min(PANEL, right - j))
     tile.b_step = step_of(&job.b) if b_in_place else PANEL
     tile.out_step = step_of(&job.out)
     tile.sign = -1 if job.options & SUBTRACT else 1
@@ -79,6 +101,8 @@ cdef void multiply_layer(
     for band_top from top <= band_top < bottom by BAND_ROWS:
         band_rows = min(BAND_ROWS, bottom - band_top)
         a = band_of(&job.a, band_top, band_rows, first, depth, a_band)
+        if single:
+            a = paired_band(a, a_band)
         tile.a_step, coming = step_of(&a), band_top + BAND_ROWS
         if before:
             start = band_of(before, band_top, band_rows, left, right - left, start_band)
@@ -89,7 +113,7 @@ cdef void multiply_layer(
                 if job.options & UPPER_ONLY and j + PANEL <= i - i % PAD:
                     continue
                 skipped = max(0, min(j - first, depth)) if job.options & B_IS_LOWER else 0
-                tile.depth = depth - skipped
+                tile.depth = steps - skipped
                 if job.options & B_IS_UPPER:
                     tile.depth = max(0, min(j + PANEL - first, depth))
                 if tile.depth == 0 and first:
@@ -98,13 +122,13 @@ cdef void multiply_layer(
                 tile.a = row_of(&a, i - band_top) + skipped
                 if before:
                     tile.start = row_of(&start, i - band_top) + j - left
-                tile.b = row_of(&job.b, first) + j if b_in_place else panels + (j - left) * depth
+                tile.b = row_of(&job.b, first) + j if b_in_place else panels + (j - left) * steps
                 tile.b += skipped * tile.b_step
                 tile.out = row_of(&job.out, i) + j
                 if coming < band_top + 2 * BAND_ROWS:  # a row of the next band with each tile
                     prefetch_run(&job.a, coming, first, depth)
                     coming += 1
-                run_tile(&tile, job.options & DIFFERENCES)
+                run_tile(&tile, job.options & (DIFFERENCES | SINGLE))
 
 
 cdef int multiply_block(void* context, index task, Worker* worker) except -1 nogil:
@@ -208,9 +232,13 @@ cdef int call_product(Matrix a, Matrix b, Matrix start, Matrix out, int options)
     return 0
 
 
-def product(a, a_origin, b, b_origin, start, start_origin, out, bint subtract, bint symmetric):
+def product(
+    a, a_origin, b, b_origin, start, start_origin, out, bint subtract, bint symmetric, bint single
+):
     cdef Matrix target = view(out)
     cdef int options = 0 if start is None else SUBTRACT if subtract else ADD
+    if single:
+        options |= SINGLE
     if symmetric:
         require_doubles(&target, target.rows, target.rows)
         options |= UPPER_ONLY

@@ -5,6 +5,10 @@ cdef enum:
     PANEL = TILE_VECTORS * LANES
     ROW_TILE_COLS = 2 * LANES
 
+cdef enum:  # terms other than a b
+    DIFFERENCES = 32  # (a - b)^2
+    SINGLE = 64       # a b in float32: each double of a and b holds two consecutive terms
+
 cdef struct Tile:
     const double* a
     const double* b
@@ -15,10 +19,9 @@ cdef struct Tile:
     double sign
 
 
-cdef inline void multiply_tile(
-    const Tile* tile, int height, int vectors, bint of_differences
-) noexcept nogil:
+cdef inline void multiply_tile(const Tile* tile, int height, int vectors, int term) noexcept nogil:
     cdef vec totals[TILE_ROWS][TILE_VECTORS]
+    cdef fvec pairs[TILE_ROWS][TILE_VECTORS]
     cdef vec b[TILE_VECTORS]
     cdef const double* a[TILE_ROWS]
     cdef double edge[TILE_ROWS][PANEL]
@@ -30,7 +33,7 @@ cdef inline void multiply_tile(
     for i in range(height):
         a[i] = tile.a + min(i, tile.rows - 1) * tile.a_step  # spare rows repeat the last
         for v in range(vectors):
-            totals[i][v] = splat(0)
+            totals[i][v], pairs[i][v] = splat(0), splat_float(0)
     for k in range(tile.rows):  # the output arrives while the sums are made
         for j from 0 <= j < vectors * LANES by PAD:
             prefetch(out + k * out_step + j)
@@ -42,7 +45,14 @@ cdef inline void multiply_tile(
         for i in range(height):
             a_entry = splat(a[i][k])
             for v in range(vectors):
-                totals[i][v] = accumulate(totals[i][v], a_entry, b[v], of_differences)
+                if term == SINGLE:
+                    pairs[i][v] = multiply_add_pairs(a_entry, b[v], pairs[i][v])
+                else:
+                    totals[i][v] = accumulate(totals[i][v], a_entry, b[v], term == DIFFERENCES)
+    if term == SINGLE:
+        for i in range(height):
+            for v in range(vectors):
+                totals[i][v] = pair_sums(pairs[i][v])
 
     if tile.rows == height and tile.cols == vectors * LANES:
         for i in range(height):
@@ -58,34 +68,36 @@ cdef inline void multiply_tile(
             out[k * out_step + j] = (start[k * start_step + j] if start else 0) + edge[k][j]
 
 
-cdef inline void tile_of_height(const Tile* tile, int height, bint of_differences) noexcept nogil:
+cdef inline void tile_of_height(const Tile* tile, int height, int term) noexcept nogil:
     # Constant sizes let the compiler unroll each variant into registers.
     if tile.cols <= LANES:
-        multiply_tile(tile, height, 1, of_differences)
+        multiply_tile(tile, height, 1, term)
     elif tile.cols <= 2 * LANES or TILE_VECTORS == 2:
-        multiply_tile(tile, height, 2, of_differences)
+        multiply_tile(tile, height, 2, term)
     elif tile.cols <= 3 * LANES:
-        multiply_tile(tile, height, TILE_VECTORS - 1, of_differences)
+        multiply_tile(tile, height, TILE_VECTORS - 1, term)
     else:
-        multiply_tile(tile, height, TILE_VECTORS, of_differences)
+        multiply_tile(tile, height, TILE_VECTORS, term)
 
 
-cdef inline void tile_of_term(const Tile* tile, bint of_differences) noexcept nogil:
+cdef inline void tile_of_term(const Tile* tile, int term) noexcept nogil:
     if tile.rows == 1:
-        tile_of_height(tile, 1, of_differences)
+        tile_of_height(tile, 1, term)
     elif tile.rows == 2:
-        tile_of_height(tile, 2, of_differences)
+        tile_of_height(tile, 2, term)
     elif tile.rows <= 4:
-        tile_of_height(tile, 4, of_differences)
+        tile_of_height(tile, 4, term)
     else:
-        tile_of_height(tile, TILE_ROWS, of_differences)
+        tile_of_height(tile, TILE_ROWS, term)
 
 
-cdef void run_tile(const Tile* tile, bint of_differences) noexcept nogil:
-    if of_differences:
-        tile_of_term(tile, True)
+cdef void run_tile(const Tile* tile, int term) noexcept nogil:
+    if term == DIFFERENCES:
+        tile_of_term(tile, DIFFERENCES)
+    elif term == SINGLE:
+        tile_of_term(tile, SINGLE)
     else:
-        tile_of_term(tile, False)
+        tile_of_term(tile, 0)
 
 
 cdef inline void add_row_tile(const Tile* tile, bint of_differences) noexcept nogil:

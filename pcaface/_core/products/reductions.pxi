@@ -10,6 +10,7 @@ cdef struct Pass:
     double* sums     # a row for each band of PATCH_ROWS
     double* maxima   # the largest magnitude in each patch
     uint8_t* pixels
+    const double* levels  # the value that each of the 256 pixels stands for
     atomic_llong misfits
 
 cdef struct Patch:
@@ -77,30 +78,34 @@ cdef int convert_patch(void* context, index task, Worker* worker) except -1 nogi
     cdef Pass* job = <Pass*>context
     cdef Patch p = patch_of(&job.values, task)
     cdef index i, j
-    cdef int misfits = 0, whole
+    cdef int misfits = 0
+    cdef const double* levels = job.levels
+    cdef double scale = 255 / levels[255], place
     cdef const double* row
     cdef uint8_t* pixels
     for i in range(p.top, p.bottom):
         if atomic_load(&job.misfits):
             break
         row = run_of(&job.values, i, p.left, p.cols, worker.scratch)
+        prefetch_run(&job.values, i + 1, p.left, p.cols)
         pixels = job.pixels + i * job.values.cols + p.left
         for j in range(p.cols):
-            whole = <int>(row[j] if fabs(row[j]) < 256 else 0) & 255
-            pixels[j] = <uint8_t>whole
-            misfits |= whole != row[j]
+            place = row[j] * scale + 0.5
+            pixels[j] = <uint8_t><int>(place if fabs(place) < 256 else 0)
+        for j in range(p.cols):
+            misfits |= levels[pixels[j]] != row[j]
         if misfits:
             atomic_store(&job.misfits, 1)
     return 0
 
 
-def to_pixels(values, out):
+def to_pixels(values, levels, out):
     cdef Caller caller = Caller()
     cdef Pass job
     cdef Matrix m = view(values), target = view(out)
     if target.kind != UINT8 or out.shape != values.shape or not out.flags.c_contiguous:
         raise ValueError("expected a contiguous uint8 array of the same shape")
-    job.values, job.pixels = m, <uint8_t*>target.data
+    job.values, job.levels, job.pixels = m, output(levels, 256), <uint8_t*>target.data
     atomic_store(&job.misfits, 0)
     with nogil:
         parallel_for(convert_patch, &job, patch_count(&m), 4.0 * m.rows * m.cols, &caller.worker)

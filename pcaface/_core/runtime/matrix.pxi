@@ -89,6 +89,14 @@ cdef inline Matrix block_of(
     return doubles(row_of(m, top) + left, rows, cols, step_of(m))
 
 
+cdef inline void prefetch_run(const Matrix* m, index i, index first, index count) noexcept nogil:
+    """Runs of a row are too short for the processor to see the next one coming."""
+    cdef index offset
+    if m.col_step == m.item_size and i < m.rows:
+        for offset from 0 <= offset < count * m.item_size by PAD * 8:
+            prefetch(address(m, i, first) + offset)
+
+
 cdef inline double read_entry(const Matrix* m, int kind, index i, index j) noexcept nogil:
     cdef char* p = address(m, i, j)
     cdef double value

@@ -51,7 +51,7 @@ OP words dot_words(words sum, words a, words b) { return sum + a * b; }
 #elif defined(__AVX512F__)
 #include <immintrin.h>
 #define INSTRUCTION_SET "AVX-512 + VNNI"
-#define HAS_WIDENING_LOADS
+#define HAS_CONVERSIONS
 enum { TILE_VECTORS = 4, WORD_PIXELS = 4, WORD_TILE_ROWS = 8, WORD_TILE_VECTORS = 3 };
 OP vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_pd(a, b, c); }
 OP vec square_root(vec a) { return _mm512_sqrt_pd(a); }
@@ -67,6 +67,16 @@ OP vec load_uint16(const uint16_t *p) {
     return _mm512_cvtepi64_pd(_mm512_cvtepu16_epi64(_mm_loadu_si128((const __m128i *)p)));
 }
 OP vec load_float32(const float *p) { return _mm512_cvtps_pd(_mm256_loadu_ps(p)); }
+OP void store_float32(float *p, vec v) { _mm256_storeu_ps(p, _mm512_cvtpd_ps(v)); }
+OP vec pair_up(vec a, vec b) {
+    words order = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    return (vec)_mm512_permutex2var_ps(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), (__m512i)order,
+                                       _mm512_castps256_ps512(_mm512_cvtpd_ps(b)));
+}
+OP vec pair_sums(fvec v) {
+    fvec sums = v + _mm512_movehdup_ps(v);
+    return _mm512_cvtps_pd((__m256)_mm512_cvtepi64_epi32((__m512i)sums));
+}
 /* VNNI multiplies unsigned by signed bytes, so b is taken as b - 128. It is written as assembly
  * because gcc copies the intrinsic's accumulator through memory in a full tile. */
 OP words dot_words(words sum, words a, words b) {
@@ -78,7 +88,7 @@ OP words dot_words(words sum, words a, words b) {
 #elif defined(__AVX2__)
 #include <immintrin.h>
 #define INSTRUCTION_SET "AVX2 + FMA"
-#define HAS_WIDENING_LOADS
+#define HAS_CONVERSIONS
 enum { TILE_VECTORS = 2, WORD_PIXELS = 2, WORD_TILE_ROWS = 4, WORD_TILE_VECTORS = 2 };
 OP vec multiply_add(vec a, vec b, vec c) { return _mm256_fmadd_pd(a, b, c); }
 OP vec square_root(vec a) { return _mm256_sqrt_pd(a); }
@@ -96,6 +106,14 @@ OP vec load_uint16(const uint16_t *p) {
     return _mm256_cvtepi32_pd(_mm_cvtepu16_epi32(_mm_loadl_epi64((const __m128i *)p)));
 }
 OP vec load_float32(const float *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); }
+OP void store_float32(float *p, vec v) { _mm_storeu_ps(p, _mm256_cvtpd_ps(v)); }
+OP vec pair_up(vec a, vec b) {
+    __m128 x = _mm256_cvtpd_ps(a), y = _mm256_cvtpd_ps(b);
+    return (vec)_mm256_set_m128(_mm_unpackhi_ps(x, y), _mm_unpacklo_ps(x, y));
+}
+OP vec pair_sums(fvec v) {
+    return _mm256_cvtps_pd(_mm_hadd_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1)));
+}
 /* Pixels are widened to 16 bits, since the byte instruction (pmaddubsw) saturates. */
 OP words dot_words(words sum, words a, words b) {
     return sum + (words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
@@ -163,11 +181,16 @@ OP vec choose(mask m, vec a, vec b) { return m ? a : b; }
 OP vec magnitude(vec a) { return fabs(a); }
 OP void transpose(vec *rows) {}
 OP vec lane_sums(vec *rows) { return rows[0]; }
+OP fvec multiply_add_pairs(vec a, vec b, fvec c) {
+    union { vec whole; float half[2]; } x = {a}, y = {b};
+    return c + (x.half[0] * y.half[0] + x.half[1] * y.half[1]);
+}
 #else
 #define lane(v, i) ((v)[i])
 #define prefetch(p) __builtin_prefetch(p)
 OP vec choose(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 OP vec magnitude(vec a) { return (vec)((mask)a & INT64_MAX); }
+OP fvec multiply_add_pairs(vec a, vec b, fvec c) { return (fvec)a * (fvec)b + c; }
 
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -221,10 +244,18 @@ OP vec swap_lanes(vec v, int m) {
 }
 #endif
 
-#ifndef HAS_WIDENING_LOADS
+#ifndef HAS_CONVERSIONS
 OP vec load_uint8(const uint8_t *p) { vec v; for (int i = 0; i < LANES; i++) lane(v, i) = p[i]; return v; }
 OP vec load_uint16(const uint16_t *p) { vec v; for (int i = 0; i < LANES; i++) lane(v, i) = p[i]; return v; }
 OP vec load_float32(const float *p) { vec v; for (int i = 0; i < LANES; i++) lane(v, i) = p[i]; return v; }
+OP void store_float32(float *p, vec v) { float f[LANES]; for (int i = 0; i < LANES; i++) f[i] = lane(v, i); memcpy(p, f, sizeof f); }
+OP vec pair_up(vec a, vec b) {
+    float f[2 * LANES];
+    for (int i = 0; i < LANES; i++) f[2 * i] = lane(a, i), f[2 * i + 1] = lane(b, i);
+    memcpy(&a, f, sizeof f);
+    return a;
+}
+OP vec pair_sums(fvec f) { vec v = {0}; for (int i = 0; i < FLOAT_LANES; i++) lane(v, i / 2) += lane(f, i); return v; }
 #endif
 
 #endif

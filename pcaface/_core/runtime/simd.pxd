@@ -25,6 +25,7 @@ cdef extern from "simd.h" nogil:
     vec load_uint16(const uint16_t* p)
     vec load_float32(const float* p)
     void store(double* p, vec v)
+    void store_float32(float* p, vec v)
     vec splat(double x)
     double lane(vec v, int i)
     double lane_sum(vec v)
@@ -40,6 +41,11 @@ cdef extern from "simd.h" nogil:
     mask earlier_lanes(int m)  # those for which i < i ^ m
     vec lane_sums(vec* rows)  # lane i is the sum of rows[i], for LANES rows, which it destroys
     void prefetch(const void* p)
+
+    # A lane of a vec can also hold a pair of floats.
+    vec pair_up(vec first, vec second)
+    fvec multiply_add_pairs(vec a, vec b, fvec c)
+    vec pair_sums(fvec pairs)  # as doubles
 
     fvec load_floats(const float* p)
     void store_floats(float* p, fvec v)

@@ -13,7 +13,7 @@ from pcaface.linalg.products import may_overflow, summarise
 
 SCREEN_VECTORS = 64  # a smaller gallery is measured directly
 SCREEN_QUERIES = 8  # preparing a screen costs about as much as this many direct searches
-SCREEN_WIDTH = 2**20  # past this, the float32 error bound rules nothing out
+SCREEN_WIDTH = 2**20  # past this, rounding could overflow the screen, which would rule nothing out
 
 Neighbours = tuple[Floats, NDArray[np.int64]]
 

@@ -71,6 +71,14 @@ def test_outliers_past_the_range_of_float32(backend, size):
     assert_true_neighbours(points[:30], points, 2)
 
 
+@pytest.mark.parametrize("width", [1, 3, 17, 2100])
+def test_heavy_tails_and_opposite_extremes(backend, width):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(150, width)) * rng.lognormal(0, 3, (150, 1))
+    assert_true_neighbours(np.concatenate([-points[:20], 1e4 * points[:20]]), points, 3)
+    assert_true_neighbours(-1e4 * points[:7], points, 150)
+
+
 def test_neighbours_are_told_apart_when_their_squares_underflow(backend):
     points = np.random.default_rng(0).normal(size=(200, 5))
     gallery = pickle.loads(pickle.dumps(Gallery(points * 2.0**-600)))

@@ -44,7 +44,10 @@ OP vec square_root(vec a) { return sqrt(a); }
 OP vec maximum(vec a, vec b) { return a > b ? a : b; }
 OP fvec float_maximum(fvec a, fvec b) { return a > b ? a : b; }
 OP int any_lane(mask m) { return m != 0; }
-OP int any_not_negative(fvec a) { return a >= 0; }
+OP int all_negative(words a) { return a < 0; }
+OP words dot_halves(words sum, words a, words b) {
+    return sum + (int16_t)a * (int16_t)b + (a >> 16) * (b >> 16);
+}
 OP double lane_sum(vec a) { return a; }
 OP words dot_words(words sum, words a, words b) { return sum + a * b; }
 
@@ -58,7 +61,7 @@ OP vec square_root(vec a) { return _mm512_sqrt_pd(a); }
 OP vec maximum(vec a, vec b) { return _mm512_max_pd(a, b); }
 OP fvec float_maximum(fvec a, fvec b) { return _mm512_max_ps(a, b); }
 OP int any_lane(mask m) { return _mm512_movepi64_mask((__m512i)m) != 0; }
-OP int any_not_negative(fvec a) { return _mm512_cmp_ps_mask(a, (fvec){0}, _CMP_GE_OQ) != 0; }
+OP int all_negative(words a) { return _mm512_movepi32_mask((__m512i)a) == 0xffff; }
 OP double lane_sum(vec a) { return _mm512_reduce_add_pd(a); }
 OP vec load_uint8(const uint8_t *p) {
     return _mm512_cvtepi64_pd(_mm512_cvtepu8_epi64(_mm_loadl_epi64((const __m128i *)p)));
@@ -84,6 +87,10 @@ OP words dot_words(words sum, words a, words b) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 }
+OP words dot_halves(words sum, words a, words b) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
 
 #elif defined(__AVX2__)
 #include <immintrin.h>
@@ -95,7 +102,7 @@ OP vec square_root(vec a) { return _mm256_sqrt_pd(a); }
 OP vec maximum(vec a, vec b) { return _mm256_max_pd(a, b); }
 OP fvec float_maximum(fvec a, fvec b) { return _mm256_max_ps(a, b); }
 OP int any_lane(mask m) { return _mm256_movemask_pd((__m256d)m); }
-OP int any_not_negative(fvec a) { return _mm256_movemask_ps((__m256)(a >= 0)); }
+OP int all_negative(words a) { return _mm256_movemask_ps((__m256)a) == 0xff; }
 OP double lane_sum(vec a) { return (a[0] + a[2]) + (a[1] + a[3]); }
 OP vec load_uint8(const uint8_t *p) {
     int32_t bytes;
@@ -114,10 +121,13 @@ OP vec pair_up(vec a, vec b) {
 OP vec pair_sums(fvec v) {
     return _mm256_cvtps_pd(_mm_hadd_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1)));
 }
-/* Pixels are widened to 16 bits, since the byte instruction (pmaddubsw) saturates. */
-OP words dot_words(words sum, words a, words b) {
-    return sum + (words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+/* The addition is assembly, or gcc would make every product first and spill the tile. */
+OP words dot_halves(words sum, words a, words b) {
+    __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b)));
+    return sum;
 }
+/* Pixels are widened to 16 bits, since the byte instruction (pmaddubsw) saturates. */
+#define dot_words dot_halves
 
 #elif defined(__x86_64__)
 #include <emmintrin.h>
@@ -128,11 +138,12 @@ OP vec square_root(vec a) { return _mm_sqrt_pd(a); }
 OP vec maximum(vec a, vec b) { return _mm_max_pd(a, b); }
 OP fvec float_maximum(fvec a, fvec b) { return _mm_max_ps(a, b); }
 OP int any_lane(mask m) { return _mm_movemask_pd((__m128d)m); }
-OP int any_not_negative(fvec a) { return _mm_movemask_ps((__m128)(a >= 0)); }
+OP int all_negative(words a) { return _mm_movemask_ps((__m128)a) == 0xf; }
 OP double lane_sum(vec a) { return a[0] + a[1]; }
-OP words dot_words(words sum, words a, words b) {
+OP words dot_halves(words sum, words a, words b) {
     return sum + (words)_mm_madd_epi16((__m128i)a, (__m128i)b);
 }
+#define dot_words dot_halves
 
 #else
 #include <arm_neon.h>
@@ -142,7 +153,12 @@ OP vec square_root(vec a) { return vsqrtq_f64(a); }
 OP vec maximum(vec a, vec b) { return vmaxq_f64(a, b); }
 OP fvec float_maximum(fvec a, fvec b) { return vmaxq_f32(a, b); }
 OP int any_lane(mask m) { return vmaxvq_u32((uint32x4_t)m) != 0; }
-OP int any_not_negative(fvec a) { return vmaxvq_f32(a) >= 0; }
+OP int all_negative(words a) { return vmaxvq_s32((int32x4_t)a) < 0; }
+OP words dot_halves(words sum, words a, words b) {
+    int32x4_t x = (int32x4_t)a, y = (int32x4_t)b;
+    int32x4_t low = vmlal_s16((int32x4_t)sum, vmovn_s32(x), vmovn_s32(y));
+    return (words)vmlal_s16(low, vshrn_n_s32(x, 16), vshrn_n_s32(y, 16));
+}
 OP double lane_sum(vec a) { return vaddvq_f64(a); }
 #ifdef __ARM_FEATURE_DOTPROD
 #define INSTRUCTION_SET "NEON + dot product"

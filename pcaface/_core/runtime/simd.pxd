@@ -51,10 +51,11 @@ cdef extern from "simd.h" nogil:
     void store_floats(float* p, fvec v)
     fvec splat_float(float x)
     fvec float_maximum(fvec a, fvec b)
-    bint any_not_negative(fvec a)
 
     words load_words(const int32_t* p)
     void store_words(int32_t* p, words v)
     words splat_word(int32_t x)
+    bint all_negative(words a)
+    words dot_halves(words sum, words a, words b)  # each word of a and b is two int16
     # sum + (the pixels of a) . (the pixels of b - bias). The bias is 0 or 128.
     words dot_words(words sum, words a, words b)

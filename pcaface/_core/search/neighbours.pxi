@@ -3,7 +3,6 @@
 
 cdef enum:
     QUERY_GROUP = 32 * TILE_ROWS  # queries that share one pass over the gallery
-    RUN = 2048                    # coordinates converted at once
 
 cdef double TASK_WORK = 1e9  # at most, even if nothing is ruled out: Ctrl-C waits for a task
 cdef double MAGNIFICATION = 2.0 ** 600  # no difference this much larger underflows when squared
@@ -79,24 +78,24 @@ cdef void measure(
 
 
 cdef bint screen_strip(
-    const Search* job, index top, index rows, index panel, const float* allowances, float* bounds
+    const Search* job, index top, index rows, index panel, const int32_t* allowances,
+    int32_t* bounds,
 ) noexcept nogil:
-    cdef index terms = job.screen.terms
-    cdef const float* queries = job.coded_queries.panels + top * terms
-    cdef const float* vectors = job.screen.panels + panel * terms * SCREEN_PANEL
+    cdef const int32_t* queries = panel_of(&job.coded_queries, top // TILE_ROWS)
+    cdef const int32_t* vectors = panel_of(job.screen, panel)
     if rows == 1:
-        return screen_tile(queries, vectors, terms, allowances, 1, bounds)
-    return screen_tile(queries, vectors, terms, allowances, TILE_ROWS, bounds)
+        return screen_tile(queries, vectors, job.screen.stages, allowances, 1, bounds)
+    return screen_tile(queries, vectors, job.screen.stages, allowances, TILE_ROWS, bounds)
 
 
 cdef void measure_survivors(
-    const Search* job, index query, index panel, const float* bounds, float* allowed,
+    const Search* job, index query, index panel, const int32_t* bounds, int32_t* allowed,
     Neighbour* heap, Runs* scratch,
 ) noexcept nogil:
     cdef index first = panel * SCREEN_PANEL, count = min(SCREEN_PANEL, job.vectors.rows - first)
     cdef index left, j
     for left from 0 <= left < count by FLOAT_LANES:
-        if any_not_negative(splat_float(allowed[0]) - load_floats(bounds + left)):
+        if not all_negative(splat_word(allowed[0]) - load_words(bounds + left)):
             for j in range(left, min(left + FLOAT_LANES, count)):
                 if bounds[j] <= allowed[0]:
                     measure(job, query, first + j, heap, scratch)
@@ -111,12 +110,12 @@ cdef int search_part(void* context, index task, Worker* worker) except -1 nogil:
     cdef index count = min(job.group_size, job.queries.rows - first), i, top, rows, panel
     cdef index panels = job.last_panel - job.first_panel
     cdef Neighbour* heaps = job.heaps + (part * job.queries.rows + first) * job.k
-    cdef float allowances[QUERY_GROUP]
-    cdef float bounds[TILE_ROWS][SCREEN_PANEL]
+    cdef int32_t allowances[QUERY_GROUP]
+    cdef int32_t bounds[TILE_ROWS][SCREEN_PANEL]
     memset(bounds, 0, sizeof(bounds))  # without a screen, every pair survives
     memset(allowances, 0, sizeof(allowances))
     for i in range(round_up(count, TILE_ROWS) if job.screen else 0):
-        allowances[i] = allowance(job.screen, heaps[i * job.k].distance) if i < count else -1
+        allowances[i] = allowance(job.screen, heaps[i * job.k].distance) if i < count else NOWHERE
     for panel in range(
         job.first_panel + panels * part // job.parts,
         job.first_panel + panels * (part + 1) // job.parts,

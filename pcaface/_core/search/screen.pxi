@@ -1,75 +1,112 @@
-# A float32 lower bound on distances, which rules out most of a gallery cheaply.
+# A lower bound on distances in 16-bit integers, which rules out most of a gallery cheaply.
 #
-# The gallery is centred and scaled into [-2, 2]. For a query q and a gallery vector g,
+# A vector is centred, scaled, pulled back into a ball if it lies outside, and rounded to its code.
+# Pulling back moves no two points apart, and rounding moves each by at most sqrt(d) / 2. So
 #
-#     |q - g|^2 / 2  >=  (1 - slack) (|q|^2 + |g|^2) / 2 - q.g      as computed in float32,
+#     scale |q - g|  >=  |code(q) - code(g)| - sqrt(d),
 #
-# because a sum of t terms errs by at most t 2^-24 (|q|^2 + |g|^2) (Higham, 2002, section 3.1).
-# The same holds on any leading coordinates, so a tile is dropped at the first STAGE after which
-# none of its pairs can beat the k-th best so far. K-L coordinates, sorted by variance, go early.
+# and the codes' distance comes from |q|^2 / 2 + |g|^2 / 2 - q.g, in whole numbers that cannot
+# overflow. The same holds on any leading coordinates, so a tile is dropped at the first STAGE after
+# which none of its pairs can beat the k-th best so far. K-L coordinates, sorted by variance, go
+# early.
 
 cdef enum:
-    STAGE = 16
-    STAGE_TERMS = STAGE + 1  # the coordinates, then (1 - slack) / 2 times their squared norm
+    STAGE = 16                   # coordinates, two to a word
+    STAGE_WORDS = STAGE // 2 + 1  # the last is half their squared norm, rounded down
     SCREEN_PANEL = TILE_VECTORS * FLOAT_LANES
+    RUN = 2048                   # coordinates converted at once
+    RADIUS = 32000               # of the ball. Rounding adds at most 512, for d up to 2^20
+    FARTHEST = 2120000000        # above 2 (RADIUS + 512)^2, and below 2^31
+    NOWHERE = -(1 << 20)         # below any bound, which loses at most 1 in each stage
+    MEAN_LENGTHS = 6             # in a radius: more spares far queries, and fewer rounds finer
+    SAMPLED = 1024               # vectors, for their mean length
 
-cdef double TINY = 2.0 ** -900        # a smaller squared distance may have lost terms to underflow
-cdef double UNDERFLOW_MARGIN = 1e-30  # exceeds all that float32 can lose to underflow
-cdef double FARTHEST_STAGE = 1e25     # a query with a larger squared norm could overflow
+cdef double TINY = 2.0 ** -900  # a smaller squared distance may have lost terms to underflow
 
 cdef struct Encoding:
-    Matrix vectors  # centred
-    float* panels   # `width` vectors each, term by term
-    index terms
+    Matrix vectors   # centred
+    int32_t* panels  # `width` vectors each, word by word
+    index stages
     int width
-    double scale, slack
+    double unit      # brings the gallery near 1, so that its squares stay in range
+    double scale     # and from there to the codes
 
 
-cdef inline void encode_panel(const Encoding* code, index panel, int width) noexcept nogil:
-    cdef Matrix columns = transposed(code.vectors)
-    cdef float* out = code.panels + panel * code.terms * width
-    cdef index first = panel * width, count = min(width, columns.cols - first), top, depth, k, i
-    cdef double block[STAGE][SCREEN_PANEL + PAD]
-    cdef double norms[SCREEN_PANEL + PAD]
-    cdef double value
-    for top from 0 <= top < columns.rows by STAGE:
-        depth = min(STAGE, columns.rows - top)
-        if count < width or depth < STAGE:
-            memset(block, 0, sizeof(block))
-        read_block(&columns, top, depth, first, count, block[0], SCREEN_PANEL + PAD)
-        clear(norms, width)
-        for k in range(STAGE):
-            for i in range(width):
-                value = block[k][i] * code.scale
-                out[k * width + i] = <float>value
-                norms[i] += value * value
-        for i in range(width):
-            out[STAGE * width + i] = <float>((1 - code.slack) / 2 * norms[i])
-            if not norms[i] < FARTHEST_STAGE:
-                # A bound of minus infinity rules nothing out.
-                for k in range(STAGE):
-                    out[k * width + i] = 0
-                out[STAGE * width + i] = -INFINITY
-        out += STAGE_TERMS * width
+cdef inline void read_run(
+    const Encoding* code, index number, index first, double* run
+) noexcept nogil:
+    """Up to RUN coordinates of a vector times the unit, and zeros to the end of a stage."""
+    cdef index count = min(RUN, code.vectors.cols - first)
+    read_block(&code.vectors, number, 1, first, count, run, 0)
+    clear(run + count, round_up(count, STAGE) - count)
+    scale_row(run, code.unit, count)
 
 
-cdef int encode_task(void* context, index panel, Worker* worker) except -1 nogil:
+cdef double length_of(const Encoding* code, index number, double* run) noexcept nogil:
+    cdef double square = 0
+    cdef index first
+    for first from 0 <= first < code.vectors.cols by RUN:
+        read_run(code, number, first, run)
+        square += dot(run, run, min(RUN, code.vectors.cols - first))
+    return sqrt(square)
+
+
+cdef void encode_vector(
+    const Encoding* code, index number, int32_t* out, double* run
+) noexcept nogil:
+    """Fill its words, which are zero. Those of a vector too long to measure stay so."""
+    cdef double length = length_of(code, number, run), factor = min(code.scale, RADIUS / length)
+    cdef int16_t rounded[STAGE]
+    cdef int32_t square
+    cdef index first
+    cdef int k
+    if not length < INFINITY:
+        return
+    for first from 0 <= first < code.vectors.cols by STAGE:
+        if first % RUN == 0 and code.vectors.cols > RUN:  # a shorter vector is still there
+            read_run(code, number, first, run)
+        square = 0
+        for k in range(STAGE):  # the cast rounds down what the offset has made positive
+            rounded[k] = <int16_t>(<int32_t>(run[first % RUN + k] * factor + 32768.5) - 32768)
+            square += rounded[k] * rounded[k]
+        for k in range(STAGE // 2):
+            memcpy(out + k * code.width, rounded + 2 * k, 4)
+        out[STAGE // 2 * code.width] = square // 2
+        out += STAGE_WORDS * code.width
+
+
+cdef inline int32_t* panel_of(const Encoding* code, index panel) noexcept nogil:
+    return code.panels + panel * code.stages * STAGE_WORDS * code.width
+
+
+cdef int encode_panel(void* context, index panel, Worker* worker) except -1 nogil:
     cdef Encoding* code = <Encoding*>context
-    if code.width == SCREEN_PANEL:
-        encode_panel(code, panel, SCREEN_PANEL)
-    else:
-        encode_panel(code, panel, TILE_ROWS)
+    cdef int32_t* out = panel_of(code, panel)
+    cdef index first = panel * code.width, i
+    memset(out, 0, (panel_of(code, panel + 1) - out) * sizeof(int32_t))
+    for i in range(min(code.width, code.vectors.rows - first)):
+        encode_vector(code, first + i, out + i, worker.scratch)
     return 0
 
 
 cdef int encode(Encoding* code, Caller caller) except -1:
     """Fill code.panels, in memory that belongs to the caller."""
     cdef index panels = ceil_div(code.vectors.rows, code.width)
-    cdef index floats = panels * code.terms * code.width
-    code.panels = <float*>caller.allocate(floats // 2 + 1)
+    cdef index size = panels * code.stages * STAGE_WORDS * code.width
+    code.panels = <int32_t*>caller.allocate(size // 2 + 1)
     with nogil:
-        parallel_for(encode_task, code, panels, 16.0 * floats, &caller.worker)
+        parallel_for(encode_panel, code, panels, 32.0 * size, &caller.worker)
     return 0
+
+
+cdef double mean_length(const Encoding* code, Worker* worker) except -1 nogil:
+    cdef index step = ceil_div(code.vectors.rows, SAMPLED), number
+    cdef double total = 0
+    for number from 0 <= number < code.vectors.rows by step:
+        total += length_of(code, number, worker.scratch)
+        if code.vectors.cols > RUN:
+            poll_signals(worker)
+    return total / ceil_div(code.vectors.rows, step)
 
 
 cdef class Screen:
@@ -81,59 +118,58 @@ cdef class Screen:
     def __init__(self, vectors, centre, double max_abs):
         cdef Caller caller = Caller()
         self.code.vectors, self.code.width = view(vectors, centre), SCREEN_PANEL
-        self.code.terms = ceil_div(self.code.vectors.cols, STAGE) * STAGE_TERMS
-        self.code.scale = unit_scale(max_abs)
-        self.code.slack = (self.code.terms + 8) * 2.0 ** -23  # 8 covers the conversions
+        self.code.stages, self.code.unit = ceil_div(vectors.shape[1], STAGE), unit_scale(max_abs)
+        cdef double length = mean_length(&self.code, &caller.worker)
+        self.code.scale = RADIUS / (MEAN_LENGTHS * max(length, 1e-100))
         encode(&self.code, caller)
         self.centre, self.memory = centre, caller.workspace
 
 
-cdef inline float allowance(const Encoding* code, double best) noexcept nogil:
-    """Half the squared distance `best` in the screen's units, rounded safely upwards."""
-    best = max(best, TINY)
-    return <float>(best * code.scale * code.scale * (1 + code.slack) / 2 + UNDERFLOW_MARGIN)
+cdef inline int32_t allowance(const Encoding* code, double best) noexcept nogil:
+    """Half the squared distance between the codes of a pair that is as near as `best`, at most."""
+    cdef double reach = sqrt(max(best, TINY)) * code.unit * code.scale + sqrt(code.vectors.cols)
+    cdef double half_square = reach * reach / 2 + 1  # the 1 covers all rounding in float64
+    return <int32_t>half_square if half_square < FARTHEST else FARTHEST
 
 
 cdef inline bint screen_tile(
-    const float* queries, const float* panel, index terms, const float* allowances, int height,
-    float* bounds,
+    const int32_t* queries, const int32_t* panel, index stages, const int32_t* allowances,
+    int height, int32_t* bounds,
 ) noexcept nogil:
     """Whether any pair's lower bound is within its query's allowance; if so, store them all."""
-    cdef fvec totals[TILE_ROWS][TILE_VECTORS]
-    cdef fvec g[TILE_VECTORS]
-    cdef float norms[TILE_ROWS]
-    cdef fvec q, best, row_best
+    cdef words totals[TILE_ROWS][TILE_VECTORS]
+    cdef words g[TILE_VECTORS]
+    cdef int32_t norms[TILE_ROWS]
+    cdef words q, signs
     cdef index _stage
-    cdef int i, k, v
+    cdef int i, _word, v
     for i in range(height):
         norms[i] = 0
         for v in range(TILE_VECTORS):
-            totals[i][v] = splat_float(0)
-    for _stage in range(terms // STAGE_TERMS):
-        for k in range(STAGE):
+            totals[i][v] = splat_word(0)
+    for _stage in range(stages):
+        for _word in range(STAGE // 2):
             for v in range(TILE_VECTORS):
-                g[v] = load_floats(panel + v * FLOAT_LANES)
+                g[v] = load_words(panel + v * FLOAT_LANES)
             for i in range(height):
-                q = splat_float(queries[i])
+                q = splat_word(queries[i])
                 for v in range(TILE_VECTORS):
-                    totals[i][v] += q * g[v]
+                    totals[i][v] = dot_halves(totals[i][v], q, g[v])
             queries += TILE_ROWS
             panel += SCREEN_PANEL
-        best = splat_float(-1)
+        signs = splat_word(-1)
         for i in range(height):
             norms[i] += queries[i]
+            q = splat_word(allowances[i] - norms[i])
             for v in range(TILE_VECTORS):
-                totals[i][v] -= load_floats(panel + v * FLOAT_LANES)
-            row_best = totals[i][0]
-            for v in range(1, TILE_VECTORS):
-                row_best = float_maximum(row_best, totals[i][v])
-            best = float_maximum(best, row_best + splat_float(allowances[i] - norms[i]))
-        if not any_not_negative(best):
+                totals[i][v] -= load_words(panel + v * FLOAT_LANES)
+                signs &= totals[i][v] + q
+        if all_negative(signs):
             return False
         queries += TILE_ROWS
         panel += SCREEN_PANEL
     for i in range(height):
         for v in range(TILE_VECTORS):
-            store_floats(bounds, splat_float(norms[i]) - totals[i][v])
+            store_words(bounds, splat_word(norms[i]) - totals[i][v])
             bounds += FLOAT_LANES
     return True

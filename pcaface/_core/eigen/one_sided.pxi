@@ -5,6 +5,8 @@
 # B B', as in Jacobi's own method. A pair is rotated if its cosine exceeds the tolerance. That test
 # is relative to the pair, which keeps small eigenvalues accurate (Demmel and Veselic, 1992).
 
+cdef double SHORTEST_SINGLE = 2.0 ** -30
+
 cdef struct Block  # in blocks.pxi
 
 cdef struct Jacobi:
@@ -21,6 +23,8 @@ cdef struct Jacobi:
     DivideAndConquer preconditioner
     Matrix spare      # receives a new B, and then changes places with it
     Block* blocks
+    double* columns   # 1 / the diagonal of B'B
+    double* weights   # the length of each unit row, with every column of B scaled to length 1
     double* partners  # of each row, in a cluster
     index* order      # row numbers: those of a cluster, or all of them by length
 
@@ -38,6 +42,16 @@ cdef void rotate_rows(Jacobi* job, index p, index q, bint afresh) noexcept nogil
         splat(pp) * scale, splat(qq) * scale, overlap, less(splat(DBL_MIN), overlap * overlap)
     )
     turn_rows(&job.rows, p, q, lane(r.cosine, 0), lane(r.sine, 0))
+
+
+cdef void part_rows(Jacobi* job, index p, index q) noexcept nogil:
+    """Rows of equal length that overlap by rounding alone need no rotation: each gives up half."""
+    cdef double* x = row_of(&job.rows, p)
+    cdef double* y = row_of(&job.rows, q)
+    cdef double share = row_of(&job.gram, p)[q] / (job.squares[p] + job.squares[q])
+    cdef index j
+    for j in range(job.rows.cols):
+        x[j], y[j] = x[j] - share * y[j], y[j] - share * x[j]
 
 
 cdef int multiply_rows(Jacobi* job, Matrix left, int options, Worker* worker) except -1 nogil:
@@ -96,15 +110,17 @@ cdef int rotate_one_by_one(Jacobi* job, bint only_large, Worker* worker) except 
     """A sweep for when few pairs need one. blocks.pxi has the sweep for when most do."""
     cdef index n = job.rows.rows, p, q
     cdef mask chosen
-    cdef vec flags
+    cdef vec flags, to_part
     cdef int v
     for p in range(n):
         for q from p - p % PAD <= q < n by LANES:
             chosen = is_large(job, p, q) if only_large else is_unconverged(job, p, q)
             if any_lane(chosen):
-                flags = count_of(chosen)
+                flags, to_part = count_of(chosen), count_of(has_large_angle(job, p, q))
                 for v in range(LANES):
-                    if lane(flags, v):
+                    if lane(to_part, v) and not only_large:
+                        part_rows(job, p, q + v)
+                    elif lane(flags, v):
                         rotate_rows(job, p, q + v, only_large)
         if n > BAND_ROWS * PAD:  # a smaller sweep is over at once
             poll_signals(worker)
@@ -112,17 +128,24 @@ cdef int rotate_one_by_one(Jacobi* job, bint only_large, Worker* worker) except 
 
 
 cdef int rotate_all_at_once(Jacobi* job, Worker* worker) except -1 nogil:
-    """Small rotations commute, and together are I + T, where T_pq = g_pq / (g_pp - g_qq)."""
+    """Small rotations commute, and together are I + T, where T_pq = g_pq / (g_pp - g_qq).
+
+    A large angle here is one for `part_rows`, with T_pq = T_qp = -g_pq / (g_pp + g_qq).
+    """
     cdef index n = job.rows.rows, width = round_up(n, PAD), p, q
-    cdef Matrix angles = corner(&job.gram, n, n)
+    cdef Matrix steps = corner(&job.gram, n, n)
     cdef double* row
-    cdef vec gap
+    cdef vec overlap, own, other, step
+    cdef mask large
+    mirror(steps, worker)
     for p in range(n):
-        row = row_of(&angles, p)
-        for q from p - p % PAD <= q < width by LANES:
-            gap = splat(job.squares[p]) - load(job.squares + q)
-            store(row + q, choose(is_unconverged(job, p, q), load(row + q) / gap, splat(0)))
-    mirror(angles, worker)
+        row, own = row_of(&steps, p), splat(job.squares[p])
+        for q from 0 <= q < width by LANES:
+            overlap, other, large = load(row + q), load(job.squares + q), has_large_angle(job, p, q)
+            step = overlap / (choose(large, -own, own) - other)
+            store(row + q, choose(is_unconverged(job, p, q), step, splat(0)))
+    # T B is below sqrt(eps) of each row, so float32 has the digits for it, if it has the range.
+    cdef bint in_range = True
     for p in range(n):
-        scale_row(row_of(&angles, p), -1, p)
-    return multiply_rows(job, angles, ADD, worker)
+        in_range &= job.lengths[p] > SHORTEST_SINGLE
+    return multiply_rows(job, steps, ADD | (SINGLE if in_range else 0), worker)

@@ -18,8 +18,43 @@ cdef void lay_out_jacobi(Jacobi* job, Arena* arena, index n) noexcept nogil:
     job.rows, job.gram = take_matrix(arena, n), take_matrix(arena, n)
     job.spare, job.squares, job.lengths = take_matrix(arena, n), take(arena, n), take(arena, n)
     job.partners, job.order = take(arena, n), take_indices(arena, n)
+    job.columns, job.weights = take(arena, n), take(arena, n)
     job.blocks = <Block*>take(arena, ceil_div(n, LANES) * sizeof(Block) // sizeof(double))
     lay_out_divide_and_conquer(&job.preconditioner, arena, n)
+
+
+cdef bint large_angles_are_rounding(Jacobi* job) noexcept nogil:
+    """Whether every large angle comes from an overlap that is no more than rounding in B'B.
+
+    That is so for a repeated eigenvalue. With D^2 the diagonal of B'B and u the rows' directions,
+    removing g_pq changes D^-1 B'B D^-1 by g_pq |u_p / D| |u_q / D|: small eigenvalues are safe.
+    """
+    cdef index n = job.rows.rows, width = round_up(n, PAD), p, q, j
+    cdef const double* row
+    cdef vec total, change
+    clear(job.columns, job.rows.cols)
+    clear(job.weights, width)
+    for p in range(n):
+        row = row_of(&job.rows, p)
+        for j in range(job.rows.cols):
+            job.columns[j] += row[j] * row[j]
+    for j in range(job.rows.cols):
+        job.columns[j] = 1 / max(job.columns[j], DBL_MIN)
+    for p in range(n):
+        row, total = row_of(&job.rows, p), splat(0)
+        for j from 0 <= j < job.rows.cols by LANES:
+            total += load(row + j) * load(row + j) * load(job.columns + j)
+        job.weights[p] = sqrt(lane_sum(total)) / job.lengths[p]
+    for p in range(n):
+        row, total = row_of(&job.gram, p), splat(0)
+        for q from p - p % PAD <= q < width by LANES:
+            if any_lane(cosine_exceeds(job, p, q, job.small)):
+                return False
+            change = load(row + q) * splat(job.weights[p]) * load(job.weights + q)
+            total += choose(has_large_angle(job, p, q), change * change, splat(0))
+        if lane_sum(total) > n * job.tolerance * job.tolerance:  # as much as n pairs that pass
+            return False
+    return True
 
 
 cdef index find_cluster(Jacobi* job) noexcept nogil:
@@ -139,6 +174,8 @@ cdef bint orthogonalise_rows(Jacobi* job, History* history, Worker* worker) exce
                 break
             if job.sweeps == job.max_sweeps:
                 return False
+        if job.preconditioned and large and large_angles_are_rounding(job):
+            large = 0
         turned = sweep(job, unconverged, large, worker)
         if history:
             history.rotations[job.sweeps] = turned

@@ -28,8 +28,13 @@ EIGEN_PEERS = {
     "cv2.eigen": peers.opencv_jacobi,
     "numpy.linalg.eigh": lambda a: partial(np.linalg.eigh, a),
 }
+LIMITS = {"float64": 1e-12, "float32": 1e-6}  # on our error
 ALL_COMPONENTS = tuple(name for name in FIT_PEERS if name != "ARPACK")
 FAST = "NumPy Gram", "SciPy subset", "ARPACK"  # the others take up to minutes on the large sets
+
+
+def dtype_option(dtype: str) -> str:
+    return "" if dtype == "float64" else f', dtype="{dtype}"'
 
 
 def relative_error(found: np.ndarray, expected: np.ndarray) -> float:
@@ -38,7 +43,7 @@ def relative_error(found: np.ndarray, expected: np.ndarray) -> float:
 
 def fit_error(pca: pcaface.PCA, images: np.ndarray, k: int | None) -> float:
     """The worst of the eigenvalues' error, the eigenvectors' residual and their overlap."""
-    x, u = peers.centred(images), pca.components_
+    x, u = peers.centred(images.astype(np.float64)), pca.components_
     expected = np.linalg.eigvalsh(x @ x.T if len(x) <= x.shape[1] else x.T @ x)[::-1]
     values = pca.singular_values_**2
     return max(
@@ -54,26 +59,30 @@ def fit(
     k: int | None,
     rivals: tuple[str, ...],
     solver: str = "auto",
+    dtype: str = "float64",
     **more: Any,
 ) -> Case:
-    contenders = {OURS: lambda x, k: lambda: pcaface.PCA(k, svd_solver=solver).fit(x)}
+    contenders = {OURS: lambda x, k: lambda: pcaface.PCA(k, svd_solver=solver, dtype=dtype).fit(x)}
     contenders |= {rival: FIT_PEERS[rival] for rival in rivals}
     option = "" if solver == "auto" else f', svd_solver="{solver}"'
-    title = f"`PCA({k or ''}{option}).fit`, {name}"
-    return Case(title, lambda: (images(), k), contenders, fit_error, 1e-12, **more)
+    title = f"`PCA({k or ''}{option}{dtype_option(dtype)}).fit`, {name}"
+    return Case(title, lambda: (images(), k), contenders, fit_error, LIMITS[dtype], **more)
 
 
-def projection(method: str, name: str, images: Make, k: int, count: int, **more: Any) -> Case:
+def projection(
+    method: str, name: str, images: Make, k: int, count: int, dtype: str = "float64", **more: Any
+) -> Case:
     """`transform`, `inverse_transform` or `reconstruction_error` of `count` images."""
 
     def data() -> tuple[Any, ...]:
         x = images()
-        pca = pcaface.PCA(k).fit(x)
+        pca = pcaface.PCA(k, dtype=dtype).fit(x)
         given = x[np.arange(count) % len(x)].reshape(count, -1)
         return pca, pca.transform(given) if method == "inverse_transform" else given
 
     def by_numpy(pca: pcaface.PCA, given: np.ndarray) -> Any:
-        mean, u = pca.mean_, pca.components_
+        kind = peers.as_floats(given).dtype
+        mean, u = pca.mean_.astype(kind), pca.components_.astype(kind)
 
         def rebuilt() -> np.ndarray:
             rows = given @ u
@@ -88,12 +97,15 @@ def projection(method: str, name: str, images: Make, k: int, count: int, **more:
         calls = {"inverse_transform": rebuilt, "reconstruction_error": errors}
         return calls.get(method, lambda: (given - mean) @ u.T)
 
+    contenders = {OURS: lambda pca, given: partial(getattr(pca, method), given), "NumPy": by_numpy}
+    if method == "transform":
+        contenders["scikit-learn"] = peers.sklearn_transform
     return Case(
-        f"`{method}`, {count:,} of {name}, k = {k}",
+        f"`{method}`, {count:,} of {name}, k = {k}{dtype_option(dtype)}",
         data,
-        {OURS: lambda pca, given: partial(getattr(pca, method), given), "NumPy": by_numpy},
-        lambda result, *data: relative_error(result, by_numpy(*data)()),
-        1e-12,
+        contenders,
+        lambda result, pca, given: relative_error(result, by_numpy(pca, given.astype(float))()),
+        LIMITS[dtype],
         **more,
     )
 
@@ -120,8 +132,15 @@ def jacobi(name: str, images: Make, n: int, rivals: tuple[str, ...], **more: Any
     return Case(title, lambda: (gram_of(images()[:n]),), contenders, eigen_error, 1e-12, **more)
 
 
-def eigh(n: int, stack: int | None = None, definite: bool = False, **more: Any) -> Case:
+def eigh(
+    n: int, stack: int | None = None, definite: bool = False, rank: int = 0, **more: Any
+) -> Case:
+    """With a `rank`, the matrix is one of that rank plus the identity."""
+
     def data() -> tuple[Any, ...]:
+        if rank:
+            factor = np.random.default_rng(n).normal(size=(n, rank))
+            return (factor @ factor.T + np.eye(n),)
         a = np.random.default_rng(n).normal(size=(stack, n, n) if stack else (n, n))
         return (a @ a.swapaxes(-1, -2) if definite else a + a.swapaxes(-1, -2),)
 
@@ -130,6 +149,7 @@ def eigh(n: int, stack: int | None = None, definite: bool = False, **more: Any) 
     if not stack:
         contenders["SciPy"] = peers.scipy_eigh
     name = f"`eigh`, {f'stack of {stack:,}, ' if stack else ''}n = {n}{', definite' * definite}"
+    name += f", rank {rank} plus a ridge" if rank else ""
     return Case(name, data, contenders, eigen_error, 1e-12, **more)
 
 
@@ -147,7 +167,7 @@ def distances(m: int, n: int, width: int, dtype: type = np.float64, **more: Any)
         lambda: (vectors(m, width, 0, dtype), vectors(n, width, 1, dtype)),
         {
             OURS: lambda a, b: partial(pcaface.sqeuclidean, a, b),
-            "NumPy expansion": lambda a, b: peers.numpy_expansion(a.astype(float), b.astype(float)),
+            "NumPy expansion": peers.numpy_expansion,
             "SciPy": peers.scipy_cdist,
         },
         lambda result, a, b: relative_error(result[:20], by_definition(a[:20], b)),

@@ -33,7 +33,6 @@ class Case:
     contenders: dict[str, Contender]
     error: Callable[..., float]  # takes our result and the data
     limit: float  # on that error
-    target: float | None = None  # for the fastest peer's time over ours
     environment: dict[str, str] = field(default_factory=dict)
 
 

@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 
 
+def as_floats(values: np.ndarray) -> np.ndarray:
+    """Users who have float32 keep it."""
+    return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+
+
 def centred(images: np.ndarray) -> np.ndarray:
-    x = images.reshape(len(images), -1).astype(np.float64)
-    x -= x.mean(axis=0)
-    return x
+    rows = images.reshape(len(images), -1)
+    x = as_floats(rows)
+    return np.subtract(x, x.mean(axis=0), out=None if x is rows else x)
 
 
 def by_smaller_matrix(images: np.ndarray, k: int | None, top_eigenpairs: Any) -> Any:
@@ -56,14 +61,23 @@ def sklearn_pca(images: np.ndarray, k: int | None) -> Any:
 
     rows = images.reshape(len(images), -1)
     solver = "full" if len(rows) <= rows.shape[1] else "covariance_eigh"
-    return lambda: PCA(k, svd_solver=solver).fit(rows.astype(np.float64, copy=False))
+    return lambda: PCA(k, svd_solver=solver).fit(as_floats(rows))
+
+
+def sklearn_transform(pca: Any, rows: np.ndarray) -> Any:
+    """The time does not depend on the basis, so a rough one of the same size and type will do."""
+    from sklearn.decomposition import PCA
+
+    samples = np.random.default_rng(0).random((pca.n_components_ + 1, rows.shape[1]))
+    theirs = PCA(pca.n_components_).fit(samples.astype(as_floats(rows).dtype))
+    return partial(theirs.transform, rows)
 
 
 def opencv_pca(images: np.ndarray, k: int | None) -> Any:
     import cv2
 
     rows = images.reshape(len(images), -1)
-    return lambda: cv2.PCACompute2(rows.astype(np.float64, copy=False), None, maxComponents=k or 0)
+    return lambda: cv2.PCACompute2(as_floats(rows), None, maxComponents=k or 0)
 
 
 def faiss_pca(images: np.ndarray, k: int | None) -> Any:
@@ -110,11 +124,12 @@ def opencv_jacobi(a: np.ndarray) -> Any:
 
 def numpy_expansion(a: np.ndarray, b: np.ndarray) -> Any:
     """|a|^2 + |b|^2 - 2 a.b, which is fast and cancels."""
+    a, b = as_floats(a), as_floats(b)
 
     def call() -> np.ndarray:
         distances = (-2.0 * a) @ b.T
-        distances += np.einsum("ij,ij->i", a, a, dtype=float)[:, None]
-        distances += np.einsum("ij,ij->i", b, b, dtype=float)
+        distances += np.einsum("ij,ij->i", a, a)[:, None]
+        distances += np.einsum("ij,ij->i", b, b)
         return distances
 
     return call

@@ -44,7 +44,6 @@ def race(suite: str, number: int, case: Case) -> tuple[float | None, bool]:
         duration(ours["seconds"]),
         ", ".join(f"{name} {duration(results[name]['seconds'])}" for name in ranked),
         f"{ratio:.2f}" if ratio else "",
-        f"{case.target}{' missed' * (ratio < case.target)}" if case.target and ratio else "",
         f"{ours['error']:.1g}{'' if right else ' WRONG'}",
         " / ".join(f"{r['megabytes']:.0f}" for r in [ours, *map(results.get, ranked[:1])]),
     )
@@ -70,7 +69,9 @@ def plot_sweeps(ratios: dict[int, float | None], path: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", nargs="?", default="headline", choices=SUITES)
-    parser.add_argument("--only", default="", help="run the rows whose names contain this")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="run the rows whose names contain any of these"
+    )
     parser.add_argument("--plot", type=Path, help="draw the sizes suite into this file")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
@@ -82,10 +83,10 @@ def main() -> int:
         return 0
 
     print(harness.machine(), end="\n\n")
-    print_header("Work", OURS, "Peers", "Ratio", "Target", "Error", "Peak MB, ours / fastest peer")
+    print_header("Work", OURS, "Peers", "Ratio", "Error", "Peak MB, ours / fastest peer")
     ratios, all_right = {}, True
     for number, case in enumerate(cases):
-        if options.only in case.name:
+        if any(text in case.name for text in options.only):
             ratios[id(case)], right = race(options.suite, number, case)
             all_right &= right
     if options.plot:

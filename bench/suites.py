@@ -59,8 +59,13 @@ def crops() -> np.ndarray:
     return np.ascontiguousarray(orl()[:150, 16:96, 6:86])
 
 
-def floats(images: Make, dtype: type = np.float64) -> Make:
+def fractions(images: Make, dtype: type = np.float64) -> Make:
     return lambda: (images() / 255).astype(dtype, copy=False)
+
+
+def floats(images: Make, dtype: type = np.float64) -> Make:
+    """With a change of gamma, so that they cannot be taken for 8-bit pixels."""
+    return lambda: ((images() / 255) ** 0.9).astype(dtype, copy=False)
 
 
 def like_faces(count: int, width: int) -> np.ndarray:
@@ -90,50 +95,54 @@ def generated(count: int, width: int, k: int | None, rivals: tuple[str, ...] = F
 
 
 HEADLINE = [
-    fit("150 ORL crops of 80x80", crops, 100, EVERY_PEER, target=2),
-    fit("ORL", orl, 100, EVERY_PEER, target=2),
-    fit("ORL", orl, None, ALL_COMPONENTS, target=1.5),
-    fit("Yale B", yaleb, 150, FAST, target=3),
-    fit("LFW", lfw, 150, FAST[1:], target=5),
-    fit("Yale B", yaleb, None, FAST[:1], target=0.5),
-    generated(400, 10_304, 100),
-    fit("ORL crops as floats", floats(crops), 100, FAST, target=1),
-    fit("ORL as floats", floats(orl), 100, FAST, target=1),
-    fit("ORL as floats", floats(orl), None, FAST[:2], target=1),
-    fit("Yale B as floats", floats(yaleb), 150, FAST, target=2),
-    fit("LFW as floats", floats(lfw), 150, FAST[1:], target=2),
-    projection("transform", "ORL", orl, 100, 400, target=2),
-    *(eigh(n, target=1.5) for n in (3, 8, 16, 32)),
-    *(eigh(n, target=1) for n in (64, 150, 400)),
-    eigh(1000, target=0.5),
-    eigh(32, definite=True, target=1.5),
-    eigh(400, definite=True, target=1),
-    eigh(1000, definite=True, target=0.5),
-    *(eigh(n, stack=5000, target=4) for n in (3, 8, 16)),
-    *(
-        jacobi("ORL", orl, n, rivals, target=target)
-        for rivals, targets in (
-            (("dgejsv", "cv2.eigen"), (3, 4, 5)),
-            (("numpy.linalg.eigh",), (1.3, 0.8, 0.5)),
-        )
-        for n, target in zip(JACOBI_ORDERS, targets, strict=True)
-    ),
-    fit("150 ORL crops of 80x80", crops, 100, FAST[:1], "jacobi", target=1),
-    distances(1000, 2000, 100, target=2),
-    search("100,000 x 128 K-L coefficients", lfw_coefficients, 1000, target=5),
-    search("100,000 x 128 K-L coefficients", lfw_coefficients, 1, target=4),
-    search("100,000 x 128 isotropic", isotropic(100_000, 128), 1000, target=2),
-    search("100,000 x 128 isotropic", isotropic(100_000, 128), 1, target=2),
-    *(wavelet("approximation", family, "ORL", orl, target=8) for family in ("haar", "db4")),
-    *(wavelet("wavedec2", family, "ORL", orl, target=2) for family in ("haar", "db4")),
-    recogniser("Eigenfaces", "fit", "ORL fixed", ORL_FIXED, target=2),
-    recogniser("Eigenfaces", "predict", "200 probes", ORL_FIXED, target=8),
-    recogniser("Eigenfaces", "predict", "one probe", ONE_PROBE, target=1.5),
-    recogniser("FaceRecognizer", "fit", "ORL fixed", ORL_FIXED, target=1, limit=FEW_WRONG),
-    recogniser("FaceRecognizer", "identify", "200 probes", ORL_FIXED, target=10, limit=FEW_WRONG),
+    fit("ORL", orl, 100, FAST),
+    fit("ORL / 255", fractions(orl), 100, FAST),
+    fit("ORL as other float64", floats(orl), 100, FAST),
+    fit("ORL / 255 in float32", fractions(orl, np.float32), 100, FAST, dtype="float32"),
+    fit("ORL as other float32", floats(orl, np.float32), 100, FAST, dtype="float32"),
+    fit("ORL as other float32", floats(orl, np.float32), 100, FAST),
+    fit("LFW", lfw, 150, FAST[1:]),
+    fit("Yale B", yaleb, None, FAST[:1]),
+    projection("transform", "ORL", orl, 100, 400),
+    projection("transform", "ORL in float32", floats(orl, np.float32), 100, 400, "float32"),
+    *(eigh(n, definite=True) for n in (32, 400, 1000)),
+    distances(1000, 2000, 100),
+    search("100,000 x 128 K-L coefficients", lfw_coefficients, 1000),
 ]
 
 WIDE = [
+    fit("150 ORL crops of 80x80", crops, 100, EVERY_PEER),
+    fit("ORL, against every peer", orl, 100, EVERY_PEER),
+    fit("ORL", orl, None, ALL_COMPONENTS),
+    fit("Yale B", yaleb, 150, FAST),
+    generated(400, 10_304, 100),
+    fit("ORL / 255", fractions(orl), None, FAST[:2]),
+    fit("Yale B / 255", fractions(yaleb), 150, FAST),
+    fit("ORL crops as other float64", floats(crops), 100, FAST),
+    fit("ORL as other float64", floats(orl), None, FAST[:2]),
+    fit("Yale B as other float64", floats(yaleb), 150, FAST),
+    fit("Yale B as other float32", floats(yaleb, np.float32), 150, FAST, dtype="float32"),
+    fit("LFW as other float64", floats(lfw), 150, FAST[1:]),
+    projection("transform", "ORL in float32", floats(orl, np.float32), 100, 400),
+    *(eigh(n) for n in (3, 8, 16, 32, 64, 150, 400, 1000)),
+    *(eigh(n, rank=rank) for n, rank in ((150, 10), (400, 10), (400, 100))),
+    *(eigh(n, stack=5000) for n in (3, 8, 16)),
+    *(
+        jacobi("ORL", orl, n, rivals)
+        for rivals in (("dgejsv", "cv2.eigen"), ("numpy.linalg.eigh",))
+        for n in JACOBI_ORDERS
+    ),
+    fit("150 ORL crops of 80x80", crops, 100, FAST[:1], "jacobi"),
+    search("100,000 x 128 K-L coefficients", lfw_coefficients, 1),
+    search("100,000 x 128 isotropic", isotropic(100_000, 128), 1000),
+    search("100,000 x 128 isotropic", isotropic(100_000, 128), 1),
+    *(wavelet("approximation", family, "ORL", orl) for family in ("haar", "db4")),
+    *(wavelet("wavedec2", family, "ORL", orl) for family in ("haar", "db4")),
+    recogniser("Eigenfaces", "fit", "ORL fixed", ORL_FIXED),
+    recogniser("Eigenfaces", "predict", "200 probes", ORL_FIXED),
+    recogniser("Eigenfaces", "predict", "one probe", ONE_PROBE),
+    recogniser("FaceRecognizer", "fit", "ORL fixed", ORL_FIXED, limit=FEW_WRONG),
+    recogniser("FaceRecognizer", "identify", "200 probes", ORL_FIXED, limit=FEW_WRONG),
     generated(10, 50, 3, FAST[:2]),
     generated(150, 4, 2, FAST[:2]),
     generated(37, 1001, 1),
@@ -145,7 +154,6 @@ WIDE = [
     generated(4000, 10_304, 100, FAST[1:]),
     fit("1,500 x 3,000 of noise", partial(vectors, 1500, 3000, 0), 100, FAST),
     fit("200,000 x 50 of noise", partial(vectors, 200_000, 50, 0), 10, (*FAST, "scikit-learn")),
-    fit("ORL as float32", floats(orl, np.float32), 100, FAST),
     fit("ORL as uint16", lambda: orl() * np.uint16(257), 100, FAST),
     fit("ORL as whole float64", lambda: orl().astype(float), 100, FAST),
     fit("ORL as int64", lambda: orl().astype(np.int64), 100, FAST),

@@ -53,6 +53,12 @@ def test_accuracy(backend, x, k):
     assert_as_stated(x, k)
 
 
+@pytest.mark.parametrize("power", [0.7, 4])
+@pytest.mark.parametrize("k", [20, None])
+def test_a_covariance_too_large_to_keep(compiled_backend, k, power):
+    assert_as_stated(decaying(400, 260, power) + 1e3, k)
+
+
 @pytest.mark.parametrize("scale", [1e-60, 1e-25, 1e-8, 1e8, 1e25, 1e60])
 def test_any_scale(compiled_backend, scale):
     assert_as_stated(decaying(30, 200) * scale, 5, whiten=True)
@@ -86,13 +92,13 @@ def test_it_is_saved_and_does_not_depend_on_threads(tmp_path, threads, method):
             assert again.transform(x).tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("shape", [(30, 601), (601, 30)])
+@pytest.mark.parametrize("shape", [(30, 601), (300, 260)])
 @pytest.mark.parametrize(
     "convert",
     [lambda p: p / 255, lambda p: p * (1 / 255), lambda p: p.astype(np.float32) / 255],
     ids=["divided", "multiplied", "float32"],
 )
-def test_by_default_fractions_are_fitted_as_given(backend, shape, convert):
+def test_by_default_fractions_are_fitted_as_given(compiled_backend, shape, convert):
     x = convert(pixels(*shape)).astype(np.float64)
     pca, mean = PCA(5).fit(convert(pixels(*shape))), x.mean(axis=0)
     variances = np.linalg.svd(x - mean, compute_uv=False) ** 2 / (len(x) - 1)

@@ -66,6 +66,12 @@ class Basis(NamedTuple):
             noise_variance=float(np.sum(self.deviations[k:] ** 2 / max(left_out, 1))),
         )
 
+    def is_resolved(self, part: float) -> bool:
+        """Whether the last variance, and any that is left after it, are this part of the first."""
+        ratios = self.variance_ratios
+        complete = len(ratios) == min(self.n_samples, len(self.mean))
+        return bool(min(ratios[-1], 1 if complete else 1 - ratios.sum()) >= part * ratios[0])
+
     def divided(self, divisor: float) -> Basis:
         """The basis of the samples over `divisor`."""
         return self._replace(

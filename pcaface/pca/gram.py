@@ -20,6 +20,7 @@ from pcaface.pca.basis import Basis, Spectrum, find_spectrum, require_room
 from pcaface.pca.samples import (
     BLOCK_ENTRIES,
     SCRATCH_ENTRIES,
+    SINGLE_RESOLVED,
     as_pixels,
     exponent_for,
     in_range,
@@ -29,7 +30,6 @@ from pcaface.pca.samples import (
 
 ORTHOGONAL = 4e-13  # leaves the probes a margin below the promised 1e-12
 SINGLE_ORTHOGONAL = 2e-5  # and below the 1e-4 promised in float32
-SINGLE_RESOLVED = 1e-4  # a float32 Gram matrix gives three digits of this part of the largest
 PROBES = 6  # few enough for one strip of a product
 CORRECTED_AT_ONCE = 192  # components: enough rows for a fast product
 MAX_CORRECTIONS = 10  # each squares the overlaps

@@ -8,7 +8,7 @@ from pcaface._arrays import Array, Progress
 from pcaface.pca.basis import Basis, Settings, plan
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.likelihood import most_likely_count
-from pcaface.pca.samples import pixels_behind
+from pcaface.pca.samples import SINGLE_RESOLVED, pixels_behind
 from pcaface.pca.scatter import Scatter
 
 
@@ -30,7 +30,11 @@ def find_basis(
     count, width = len(rows) + (earlier.count if earlier else 0), rows.shape[1]
     how = plan(count, width, settings), settings.center, settings.plain
     if count > width:
-        basis = Scatter.of(rows, progress, earlier).into_basis(*how)
+        scatter = Scatter.of(rows, progress, earlier, settings.single)
+        rounded = settings.single and not scatter.exact
+        basis = scatter.into_basis(*how)
+        if rounded and not basis.is_resolved(SINGLE_RESOLVED):
+            basis = Scatter.of(rows, progress, earlier).into_basis(*how)
     else:
         if sort:
             rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0].sort()

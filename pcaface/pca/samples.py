@@ -24,6 +24,7 @@ BLOCK_ENTRIES = 2**24  # large, since adding a block passes over a whole Gram or
 SCRATCH_ENTRIES = 2**21  # for work without that cost: 16 MB if it needs a float64 temporary
 SAFE_EXPONENT = 100  # within 2^-100 to 2^100, sums of fourth powers stay in range
 SINGLE_EXPONENT = 30  # within 2^-30 to 2^30, sums of squares stay in the range of float32
+SINGLE_RESOLVED = 1e-4  # float32 gives three digits of a variance that is this part of the largest
 LEAST_RECOVERED, MOST_RECOVERED = 2**14, 2**26  # bytes, in a copy of the pixels behind fractions
 
 # What 8-bit pixels become in floating point. Some programs divide by 255, and some multiply.

@@ -16,7 +16,14 @@ from pcaface.linalg import product, summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca import graded
 from pcaface.pca.basis import Basis, find_spectrum
-from pcaface.pca.samples import BLOCK_ENTRIES, as_pixels, exponent_for, in_range, mean_and_max_abs
+from pcaface.pca.samples import (
+    BLOCK_ENTRIES,
+    as_pixels,
+    exponent_for,
+    in_range,
+    mean_and_max_abs,
+    suits_single,
+)
 
 
 @dataclass
@@ -37,15 +44,19 @@ class Scatter:
 
     @classmethod
     def of(
-        cls, rows: Array, progress: Progress | None = None, earlier: Scatter | None = None
+        cls,
+        rows: Array,
+        progress: Progress | None = None,
+        earlier: Scatter | None = None,
+        single: bool = False,
     ) -> Scatter:
-        """A new scatter of `rows` and the samples in `earlier`."""
+        """A new scatter of `rows` and the samples in `earlier`. `single` allows float32."""
         count, width = rows.shape
         if earlier and not count:
             return earlier.copy()
         scatter = cls(0, np.zeros(width), np.zeros(width), np.zeros((width, width)))
         for span in batches(count, width, BLOCK_ENTRIES, progress):
-            scatter._add_block(rows[span])
+            scatter._add_block(rows[span], single)
         if earlier:
             scatter.absorb(earlier)
         return scatter
@@ -109,7 +120,7 @@ class Scatter:
             spectrum = graded.from_scatter(self.matrix, self.count, spectrum, plain).leading(wanted)
         return spectrum._replace(vectors=spectrum.vectors.copy()).basis(self.count, mean)
 
-    def _add_block(self, block: Array) -> None:
+    def _add_block(self, block: Array, single: bool) -> None:
         if self.exact and (pixels := as_pixels(block)) is not None:
             sums, max_abs = summarise(pixels, None, "X")
             self._widen(max_abs)
@@ -122,8 +133,8 @@ class Scatter:
             sums = len(block) * np.ldexp(offset, -self.exponent)
             block, origin = in_range(block, self.origin, self.exponent)
             product(
-                block.T, block, a_origin=origin.T, b_origin=origin,
-                out=self.matrix, sign=1, symmetric=True,
+                block.T, block, a_origin=origin.T, b_origin=origin, out=self.matrix,
+                sign=1, symmetric=True, single=single and suits_single(self.max_abs),
             )  # fmt: skip
         self.total += sums
         self.count += len(block)

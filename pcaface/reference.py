@@ -15,6 +15,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -346,6 +347,66 @@ def pool_edges(
     for k, (x, y) in enumerate(directions):
         cosine = (x * rightward + y * downward) / np.maximum(strength, tiny)
         separable_filter(weight * np.maximum(cosine, 0) ** 5, down, across, out[:, k])
+
+
+def warp(image: Array, grids: Array, extend: bool, out: Array) -> None:
+    """out[n, i, j] = the picture at (x + j dx - i dy, y + j dy + i dx), interpolated bilinearly.
+
+    grids[n] is (x, y, dx, dy), and image[0, 0] lies at the origin. Beyond the picture, which is at
+    least 2 x 2, stands the nearest pixel if `extend`, and otherwise NaN.
+    """
+    (height, width), (i, j) = image.shape, np.indices(out.shape[1:])
+    for crop, (x0, y0, dx, dy) in zip(out, grids, strict=True):
+        x, y = x0 + j * dx - i * dy, y0 + j * dy + i * dx
+        near_x, near_y = x.clip(0, width - 1), y.clip(0, height - 1)
+        left = np.minimum(near_x.astype(int), width - 2)
+        top = np.minimum(near_y.astype(int), height - 2)
+        upper, lower = (
+            image[row, left] + (near_x - left) * (image[row, left + 1] - image[row, left])
+            for row in (top, top + 1)
+        )
+        crop[:] = upper + (near_y - top) * (lower - upper)
+        if not extend:
+            crop[np.maximum(abs(x - near_x), abs(y - near_y)) > 0.5] = np.nan
+
+
+def gradient_histograms(images: Array, floor: float, out: Array) -> None:
+    """out[n, i, k, j] = how much gradient of direction k lies round the point (4 j, 4 i).
+
+    A gradient g votes |g| (cos a - cos 30) for each of 12 directions within an angle a of 30
+    degrees, and the vote is shared bilinearly among the four nearest cells. One that needs a pixel
+    that is NaN or outside casts none. Channels 12 to 17 add up opposite directions. Each is divided
+    by the local contrast plus `floor`, and its root is taken. `out` is float32.
+    """
+    _, rows, _, columns = out.shape
+    pixels = np.pad(images.astype(np.float32), [(0, 0), (1, 1), (1, 1)], constant_values=np.nan)
+    x, y = pixels[:, 1:-1, 2:] - pixels[:, 1:-1, :-2], pixels[:, 2:, 1:-1] - pixels[:, :-2, 1:-1]
+    down, across = (
+        np.maximum(1 - abs((np.arange(length) + 0.5) / 4 - np.arange(cells)[:, None]), 0)
+        for length, cells in zip(images.shape[1:], (rows, columns), strict=True)
+    )
+    margin, angles = np.cos(np.pi / 6) * np.hypot(x, y), np.arange(12) * np.pi / 6
+    votes = np.stack(
+        [down @ np.fmax(np.cos(a) * x + np.sin(a) * y - margin, 0) @ across.T for a in angles], 2
+    )
+    totals = np.pad(votes.sum(axis=2), [(0, 0), (1, 1), (1, 1)])
+    contrast = sliding_window_view(totals, (3, 3), axis=(1, 2)).mean(axis=(3, 4))
+    votes = np.concatenate([votes, votes[:, :, :6] + votes[:, :, 6:]], axis=2)
+    out[:] = np.sqrt(votes / (contrast[:, :, None] + floor))
+
+
+def scan(cells: Array, templates: Array, margin: int, out: Array) -> None:
+    """out[t, i, j] = template t times the window of cells that starts at (i - margin, j - margin).
+
+    The cells and each template are (rows, channels, columns), and all three arrays are float32.
+    Beyond the map the cells are zero.
+    """
+    padded = np.pad(cells, [(margin, margin), (0, 0), (margin, margin)])
+    rows, columns = out.shape[1:]
+    out[:] = 0
+    for i, j in np.ndindex(templates.shape[1], templates.shape[3]):
+        shifted_cells = padded[i : i + rows, :, j : j + columns]
+        out += (templates[:, i, :, j] @ shifted_cells).swapaxes(0, 1)
 
 
 # Threads, of which the reference has none

@@ -7,7 +7,8 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from pcaface.filters.separable import AxisFilter, reflected
+from pcaface._arrays import Array, Floats
+from pcaface.filters.separable import AxisFilter, apply_filters, reflected
 
 TRUNCATION = 3.5  # standard deviations; the weights beyond sum to under 0.1%
 
@@ -21,6 +22,24 @@ def area_average(length: int, size: int) -> AxisFilter:
     overlap = np.minimum(source + 1, (target + 1) * step) - np.maximum(source, target * step)
     weights = np.maximum(overlap, 0) / step
     return AxisFilter.from_taps(target, np.minimum(source, length - 1), weights, (size, length))
+
+
+@lru_cache(maxsize=512)  # a pyramid takes about fifty
+def rescaling(length: int, scale: float) -> AxisFilter:
+    """Linear interpolation, widened when shrinking so that every sample counts."""
+    radius = max(1, 1 / scale)
+    centres = (np.arange(max(1, round(length * scale)))[:, None] + 0.5) / scale - 0.5
+    sources = np.floor(centres - radius).astype(np.intp) + np.arange(1, math.ceil(2 * radius) + 1)
+    weights = np.maximum(radius - np.abs(sources - centres), 0)
+    weights /= weights.sum(axis=1, keepdims=True)
+    used = weights > 0
+    starts = np.concatenate([[0], used.sum(axis=1).cumsum()]).astype(np.intp)
+    return AxisFilter(starts, sources[used].clip(0, length - 1), weights[used], length)
+
+
+def rescaled(images: Array, scale: float) -> Floats:
+    """The pictures with both axes multiplied by exactly `scale`, about their top left corner."""
+    return apply_filters(images, *(rescaling(length, scale) for length in images.shape[-2:]))
 
 
 @lru_cache

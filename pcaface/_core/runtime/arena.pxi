@@ -20,3 +20,7 @@ cdef inline double* take(Arena* arena, index count) noexcept nogil:
 
 cdef inline index* take_indices(Arena* arena, index count) noexcept nogil:
     return <index*>take(arena, count)
+
+
+cdef inline float* take_floats(Arena* arena, index count) noexcept nogil:
+    return <float*>take(arena, ceil_div(count, 2))

@@ -43,6 +43,7 @@ OP vec multiply_add(vec a, vec b, vec c) { return a * b + c; }
 OP vec square_root(vec a) { return sqrt(a); }
 OP vec maximum(vec a, vec b) { return a > b ? a : b; }
 OP fvec float_maximum(fvec a, fvec b) { return a > b ? a : b; }
+OP fvec float_square_root(fvec a) { return sqrtf(a); }
 OP int any_lane(mask m) { return m != 0; }
 OP int all_negative(words a) { return a < 0; }
 OP words dot_halves(words sum, words a, words b) {
@@ -60,6 +61,7 @@ OP vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_pd(a, b, c); }
 OP vec square_root(vec a) { return _mm512_sqrt_pd(a); }
 OP vec maximum(vec a, vec b) { return _mm512_max_pd(a, b); }
 OP fvec float_maximum(fvec a, fvec b) { return _mm512_max_ps(a, b); }
+OP fvec float_square_root(fvec a) { return _mm512_sqrt_ps(a); }
 OP int any_lane(mask m) { return _mm512_movepi64_mask((__m512i)m) != 0; }
 OP int all_negative(words a) { return _mm512_movepi32_mask((__m512i)a) == 0xffff; }
 OP double lane_sum(vec a) { return _mm512_reduce_add_pd(a); }
@@ -101,6 +103,7 @@ OP vec multiply_add(vec a, vec b, vec c) { return _mm256_fmadd_pd(a, b, c); }
 OP vec square_root(vec a) { return _mm256_sqrt_pd(a); }
 OP vec maximum(vec a, vec b) { return _mm256_max_pd(a, b); }
 OP fvec float_maximum(fvec a, fvec b) { return _mm256_max_ps(a, b); }
+OP fvec float_square_root(fvec a) { return _mm256_sqrt_ps(a); }
 OP int any_lane(mask m) { return _mm256_movemask_pd((__m256d)m); }
 OP int all_negative(words a) { return _mm256_movemask_ps((__m256)a) == 0xff; }
 OP double lane_sum(vec a) { return (a[0] + a[2]) + (a[1] + a[3]); }
@@ -137,6 +140,7 @@ OP vec multiply_add(vec a, vec b, vec c) { return a * b + c; }
 OP vec square_root(vec a) { return _mm_sqrt_pd(a); }
 OP vec maximum(vec a, vec b) { return _mm_max_pd(a, b); }
 OP fvec float_maximum(fvec a, fvec b) { return _mm_max_ps(a, b); }
+OP fvec float_square_root(fvec a) { return _mm_sqrt_ps(a); }
 OP int any_lane(mask m) { return _mm_movemask_pd((__m128d)m); }
 OP int all_negative(words a) { return _mm_movemask_ps((__m128)a) == 0xf; }
 OP double lane_sum(vec a) { return a[0] + a[1]; }
@@ -151,7 +155,8 @@ enum { TILE_VECTORS = 4, WORD_PIXELS = 4, WORD_TILE_ROWS = 4, WORD_TILE_VECTORS 
 OP vec multiply_add(vec a, vec b, vec c) { return vfmaq_f64(c, a, b); }
 OP vec square_root(vec a) { return vsqrtq_f64(a); }
 OP vec maximum(vec a, vec b) { return vmaxq_f64(a, b); }
-OP fvec float_maximum(fvec a, fvec b) { return vmaxq_f32(a, b); }
+OP fvec float_maximum(fvec a, fvec b) { return vmaxnmq_f32(a, b); }
+OP fvec float_square_root(fvec a) { return vsqrtq_f32(a); }
 OP int any_lane(mask m) { return vmaxvq_u32((uint32x4_t)m) != 0; }
 OP int all_negative(words a) { return vmaxvq_s32((int32x4_t)a) < 0; }
 OP words dot_halves(words sum, words a, words b) {
@@ -193,6 +198,7 @@ OP mask less(vec a, vec b) { return (mask)(a < b); }
 #if LANES == 1
 #define lane(v, i) ((&(v))[i])
 #define prefetch(p) ((void)0)
+OP fvec in_register(fvec a) { return a; }
 OP vec choose(mask m, vec a, vec b) { return m ? a : b; }
 OP vec magnitude(vec a) { return fabs(a); }
 OP void transpose(vec *rows) {}
@@ -204,6 +210,11 @@ OP fvec multiply_add_pairs(vec a, vec b, fvec c) {
 #else
 #define lane(v, i) ((v)[i])
 #define prefetch(p) __builtin_prefetch(p)
+#ifdef __x86_64__
+OP fvec in_register(fvec a) { __asm__("" : "+v"(a)); return a; }
+#else
+OP fvec in_register(fvec a) { return a; }
+#endif
 OP vec choose(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 OP vec magnitude(vec a) { return (vec)((mask)a & INT64_MAX); }
 OP fvec multiply_add_pairs(vec a, vec b, fvec c) { return (fvec)a * (fvec)b + c; }

@@ -50,7 +50,9 @@ cdef extern from "simd.h" nogil:
     fvec load_floats(const float* p)
     void store_floats(float* p, fvec v)
     fvec splat_float(float x)
-    fvec float_maximum(fvec a, fvec b)
+    fvec float_maximum(fvec a, fvec b)  # b if a is NaN
+    fvec float_square_root(fvec a)
+    fvec in_register(fvec a)  # the same, but gcc will not load it again for each use
 
     words load_words(const int32_t* p)
     void store_words(int32_t* p, words v)

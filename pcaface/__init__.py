@@ -10,6 +10,7 @@ from pcaface._version import __version__
 _ON_DEMAND = {
     "_archive": ("ModelFileError",),
     "_estimator": ("NotFittedError",),
+    "detection": ("Face", "find_faces"),
     "distance": ("Gallery", "nearest", "sqeuclidean"),
     "evaluation": ("Evaluation", "evaluate"),
     "images": ("Faces", "load_faces", "load_image"),
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from pcaface import wavelet
     from pcaface._archive import ModelFileError
     from pcaface._estimator import NotFittedError
+    from pcaface.detection import Face, find_faces
     from pcaface.distance import Gallery, nearest, sqeuclidean
     from pcaface.evaluation import Evaluation, evaluate
     from pcaface.images import Faces, load_faces, load_image
@@ -61,6 +63,7 @@ __all__ = [
     "Eigenfaces",
     "EighResult",
     "Evaluation",
+    "Face",
     "FaceRecognizer",
     "Faces",
     "Fisherfaces",
@@ -74,6 +77,7 @@ __all__ = [
     "build_info",
     "eigh",
     "evaluate",
+    "find_faces",
     "get_num_threads",
     "jacobi",
     "load",

@@ -10,8 +10,9 @@ from typing import Any, NoReturn
 
 from pcaface._text import printable
 from pcaface._version import __version__
-from pcaface.cli import demo, people, reconstruct, reports, training
+from pcaface.cli import demo, find, people, reconstruct, reports, training
 from pcaface.cli.output import Report
+from pcaface.detection.faces import SMALLEST_MIN_SIZE
 from pcaface.recognition.methods.linear import METRICS
 
 SOURCE_HELP = "a folder per person, a flat folder, or a CSV list of path;label"
@@ -58,6 +59,7 @@ def make_parser() -> ArgumentParser:
             )
         return sub
 
+    _find(command(find.find, "find the faces in photos", "party.jpg --crops faces/ --plot a.png"))
     _train(command(training.train, "learn a model from labelled faces", "faces/ -o model.npz"))
     _identify(command(people.identify, "say who each image shows", "model.npz visitors/ --csv"))
     _enroll(command(people.enroll, "add faces to a model", "model.npz ada/*.jpg --label Ada"))
@@ -76,6 +78,16 @@ def make_parser() -> ArgumentParser:
 
 
 # fmt: off
+def _find(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("images", metavar="IMAGE", type=Path, nargs="+", help="image files, folders or CSV lists")
+    add("--min-size", metavar="PIXELS", type=_min_size,
+        help="the smallest face to look for (default: 24, or more in a large photo)")
+    add("--crops", metavar="FOLDER", type=Path, help="write each face there, aligned")
+    add("--size", metavar="HxW", type=_size, help="the size of those crops (default: 64x64)")
+    add("--plot", metavar="PNG", type=Path, help="draw the boxes on the photos")
+
+
 def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", type=Path, help=SOURCE_HELP)
@@ -205,6 +217,12 @@ def _size(text: str) -> tuple[int, int]:
     if not match:
         raise ArgumentTypeError(f"expected height x width, such as 112x92, not {text!r}")
     return _positive(match[1]), _positive(match[2])
+
+
+def _min_size(text: str) -> int:
+    if _positive(text) < SMALLEST_MIN_SIZE:
+        raise ArgumentTypeError(f"expected at least {SMALLEST_MIN_SIZE} pixels, not {text}")
+    return int(text)
 
 
 def _positive(text: str) -> int:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,19 +13,20 @@ from pcaface._extras import require
 from pcaface._files import replacing, require_writable
 from pcaface.cli.output import describe_error, note, progress
 from pcaface.images import Faces, load_faces
-from pcaface.images.decoding import decode
 from pcaface.images.folders import find_images
 from pcaface.images.formats import has_image_suffix, is_image
 from pcaface.images.lists import read_paths
-from pcaface.images.loading import load_stack, read_each
+from pcaface.images.loading import Result, load_stack, read_each
 from pcaface.images.shots import shot_patterns
 from pcaface.models import load
-from pcaface.plot.canvas import Figure
+from pcaface.plot.canvas import Figure, figure_to_draw_on
 from pcaface.recognition import AnyRecognizer, Recognizer
 
 PICTURE_MARK = "Drawn by pcaface"  # a comment in each picture, by which it may be replaced
 PICTURE_DPI = 130
 STRAYS_NAMED = 5
+PHOTOS_DRAWN = 16
+SHEET_INCHES = 12
 
 
 def read_faces(source: Path, size: tuple[int, int] | None, options: Namespace) -> Faces:
@@ -66,18 +68,20 @@ def read_images(sources: list[Path], size: tuple[int, int] | None) -> tuple[list
         return paths, load_stack(paths, size, advance)
 
 
-def read_or_explain(paths: list[Path], size: tuple[int, int]) -> list[Array | str]:
-    """Each image, or why it cannot be read, so that one bad file does not lose the rest."""
+def each_or_explain(
+    paths: list[Path], work: Callable[[Path], Result], description: str
+) -> list[Result | str]:
+    """What `work` makes of each file, or why it cannot, so that one bad file loses no others."""
 
-    def read(path: Path) -> Array | str:
+    def attempt(path: Path) -> Result | str:
         try:
-            return decode(path, size)
+            return work(path)
         except (OSError, ValueError) as error:
             return describe_error(error)
 
-    results: list[Array | str] = []
-    with progress("Reading images") as advance:
-        for result in read_each(paths, read):
+    results: list[Result | str] = []
+    with progress(description) as advance:
+        for result in read_each(paths, attempt):
             results.append(result)
             advance(len(results), len(paths))
     return results
@@ -107,8 +111,12 @@ def image_paths(sources: list[Path]) -> list[Path]:
 
 def _note_skipped(paths: list[Path]) -> None:
     if paths:
-        more = f" and {len(paths) - STRAYS_NAMED} more" if len(paths) > STRAYS_NAMED else ""
-        note(f"skipped {', '.join(map(str, paths[:STRAYS_NAMED]))}{more}")
+        note(f"skipped {some_of(paths)}")
+
+
+def some_of(paths: list[Path]) -> str:
+    more = f" and {len(paths) - STRAYS_NAMED} more" if len(paths) > STRAYS_NAMED else ""
+    return ", ".join(map(str, paths[:STRAYS_NAMED])) + more
 
 
 def load_recognizer(path: Path) -> AnyRecognizer:
@@ -171,3 +179,28 @@ def check_picture_path(path: Path | None, suffixes: tuple[str, ...] = (".png",))
 def save_figure(figure: Figure, path: Path) -> None:
     with replacing(path) as file:
         figure.savefig(file, format="png", dpi=PICTURE_DPI, metadata={"comment": PICTURE_MARK})
+
+
+def save_picture(pixels: Array, path: Path) -> None:
+    check_picture_path(path)
+    mark = require("PIL.PngImagePlugin", "cli").PngInfo()
+    mark.add_text("comment", PICTURE_MARK)
+    with replacing(path) as file:
+        require("PIL.Image", "cli").fromarray(pixels).save(file, "PNG", pnginfo=mark)
+
+
+def draw_photos(
+    photos: list[Path], draw: Callable[[Path, Figure | None], Figure], path: Path
+) -> None:
+    """Write one picture with the first few photos, each drawn by `draw` in its own place."""
+    if len(photos) > PHOTOS_DRAWN:
+        note(f"{path} shows the first {PHOTOS_DRAWN} of the {len(photos)} images")
+    photos = photos[:PHOTOS_DRAWN]
+    if len(photos) == 1:
+        save_figure(draw(photos[0], None), path)
+    elif photos:
+        rows = math.ceil(len(photos) / (columns := math.ceil(math.sqrt(len(photos)))))
+        figure = figure_to_draw_on(None, (SHEET_INCHES, 0.8 * SHEET_INCHES * rows / columns))
+        for photo, place in zip(photos, figure.subfigures(rows, columns).flat, strict=False):
+            draw(photo, place)
+        save_figure(figure, path)

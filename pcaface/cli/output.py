@@ -32,6 +32,7 @@ class Report:
     rows: list[Record] = field(default_factory=list)
     details: Record = field(default_factory=dict)  # too long to read, so in JSON only
     errors: list[str] = field(default_factory=list)  # what failed without stopping the command
+    columns: list[str] = field(default_factory=list)  # of a table that may have no rows
 
 
 def print_report(report: Report, style: str) -> None:
@@ -77,9 +78,9 @@ def _finite(value: Any) -> Any:
 
 
 def _print_csv(report: Report) -> None:
-    rows = report.rows or [report.facts]
+    rows = report.rows if report.rows or report.columns else [report.facts]
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(rows[0])
+    writer.writerow(report.columns or rows[0])
     writer.writerows([_csv_cell(value) for value in row.values()] for row in rows)
 
 

@@ -6,6 +6,7 @@ import re
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
@@ -13,6 +14,7 @@ from pcaface._arrays import Array
 from pcaface._text import warn_of_lookalikes
 from pcaface.cli import files
 from pcaface.cli.output import Record, Report, progress
+from pcaface.images.decoding import decode
 from pcaface.images.folders import find_images
 from pcaface.images.formats import is_image
 from pcaface.recognition import AnyRecognizer, Match
@@ -29,7 +31,7 @@ def identify(options: Namespace) -> Report:
             "several images of each, or train again with --strangers or --threshold"
         )
     paths = files.image_paths(options.images)
-    results = files.read_or_explain(paths, model.image_shape_)
+    results = files.each_or_explain(paths, partial(decode, size=model.image_shape_), "Reading")
     images = [result for result in results if not isinstance(result, str)]
     with progress("Identifying"):
         matches = model.identify(images, top=options.top)

@@ -8,12 +8,14 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pcaface._arrays import Progress
 from pcaface._backend import get_num_threads
 from pcaface._files import StrPath
 from pcaface._text import warn_of_lookalikes
@@ -42,7 +44,7 @@ class Faces(NamedTuple):
     paths : list of Path
         The file of each image.
     skipped : list of Path
-        The stray files and hidden folders that were passed over.
+        The stray files, hidden folders and photos without a face that were passed over.
     """
 
     images: NDArray[np.uint8]
@@ -54,12 +56,13 @@ class Faces(NamedTuple):
 def load_faces(
     source: StrPath,
     *,
+    crop: bool = False,
     size: tuple[int, int] | None = None,
     label_pattern: str | re.Pattern[str] | None = None,
     label_column: str | int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Faces:
-    """Read labelled face crops from a folder or a CSV list, each as `load_image` does.
+    """Read labelled faces from a folder or a CSV list, each as `load_image` does.
 
     Parameters
     ----------
@@ -67,8 +70,11 @@ def load_faces(
         A folder with one subfolder per person; a flat folder, in which each file is its own
         identity; or a CSV list of paths and labels. Folders are read in natural order ("2" before
         "10"), lists in their own.
+    crop : bool
+        The files are whole photos: take the main face of each, aligned as by `Face.crop`. The main
+        face is large, central and sure. A photo without a face is listed in `skipped`.
     size : (height, width), optional
-        Resample every image to this size. Needed if their sizes differ.
+        Resample every image to this size. Needed if their sizes differ. Crops are 64 x 64 without.
     label_pattern : regular expression, optional
         Searched for in each path, taken from the folder and written with "/". Its first group, or
         else the whole match, is the label: ``r"subject\\d+"`` for ``subject01.happy``.
@@ -96,8 +102,39 @@ def load_faces(
     else:
         listing = read_list(source, label_column)
     warn_of_lookalikes(listing.labels)
-    images = load_stack(listing.paths, size, progress)
-    return Faces(images, np.array(listing.labels), listing.paths, listing.skipped)
+    if crop:
+        images, has_face = load_crops(listing.paths, size, progress)
+        if not has_face.any():
+            raise ValueError(f"no face was found in any of the {len(has_face)} images of {source}")
+    else:
+        images, has_face = (
+            load_stack(listing.paths, size, progress),
+            np.ones(len(listing.paths), bool),
+        )
+    skipped = listing.skipped + list(compress(listing.paths, ~has_face))
+    paths = list(compress(listing.paths, has_face))
+    return Faces(images, np.array(listing.labels)[has_face], paths, skipped)
+
+
+def load_crops(
+    paths: Sequence[Path], size: tuple[int, int] | None, progress: Progress | None = None
+) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    """The aligned main face of each photo that has one, and which photos those are."""
+    from pcaface.detection.faces import CROP_SIDE, main_face  # it reads pictures through `decoding`
+
+    shape = as_size(size) or (CROP_SIDE, CROP_SIDE)
+
+    def read(path: Path) -> NDArray[np.uint8] | None:
+        face = main_face(decode(path, None))
+        return face.crop(shape) if face else None
+
+    crops, has_face = np.empty((len(paths), *shape), np.uint8), np.zeros(len(paths), bool)
+    for i, crop in enumerate(read_each(paths, read)):
+        if crop is not None:
+            crops[i], has_face[i] = crop, True
+        if progress is not None:
+            progress(i + 1, len(paths))
+    return crops[has_face], has_face
 
 
 def load_stack(

@@ -5,6 +5,7 @@ Each function returns its Matplotlib figure. Pass a Figure or SubFigure as `figu
 
 from pcaface.plot.components import eigenfaces, reconstruction, spectrum, wavelet_bands
 from pcaface.plot.curves import cmc, convergence, roc, sweep
+from pcaface.plot.photos import faces
 from pcaface.plot.verdicts import candidates, distances
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "convergence",
     "distances",
     "eigenfaces",
+    "faces",
     "reconstruction",
     "roc",
     "spectrum",

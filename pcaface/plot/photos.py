@@ -1,0 +1,59 @@
+"""A photo with its faces marked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pcaface._extras import require
+from pcaface.detection import Face, find_faces
+from pcaface.detection.faces import Box
+from pcaface.filters.smoothing import rescaled
+from pcaface.images.decoding import as_grey
+from pcaface.plot import canvas
+from pcaface.plot.canvas import Axes, Figure
+
+PHOTO_INCHES = 9.0  # the longer side
+CROWD = 12  # among more faces, scores would hide them
+DRAWN_PIXELS = 2000  # more would only slow Matplotlib down
+
+
+def faces(
+    image: Any, found: Sequence[Face] | None = None, *, figure: Figure | None = None
+) -> Figure:
+    """A photo with the box, the eyes and, except in a crowd, the score of each face.
+
+    Parameters
+    ----------
+    image : array, Pillow image or path
+    found : list of Face, optional
+        What `find_faces` gave for this image. By default it is called here.
+    figure : Figure or SubFigure, optional
+    """
+    picture = as_grey(image, "image")
+    axes = _photo(picture, figure)
+    found = find_faces(picture) if found is None else found
+    for face in found:
+        _mark(axes, face.box, f"{face.score:.1f}" if len(found) <= CROWD else "", canvas.ORANGE)
+        axes.plot(*face.eyes.T, ".", color=canvas.ORANGE, markersize=3)
+    return axes.figure
+
+
+def _photo(picture: Any, figure: Figure | None) -> Axes:
+    """Axes that show the picture, in the coordinates of its own pixels."""
+    (height, width), longer = picture.shape, max(picture.shape)
+    inches = (max(PHOTO_INCHES * width / longer, 2), max(PHOTO_INCHES * height / longer, 2))
+    axes = canvas.figure_to_draw_on(figure, inches).subplots()
+    drawn = rescaled(picture, DRAWN_PIXELS / longer) if longer > DRAWN_PIXELS else picture
+    axes.imshow(drawn, cmap="gray", origin="upper", extent=(0, width, height, 0))
+    axes.autoscale(False)
+    axes.set_axis_off()
+    return axes
+
+
+def _mark(axes: Axes, box: Box, caption: str, colour: str) -> None:
+    x, y, width, height = box
+    outline = require("matplotlib.patches", "plot").Rectangle
+    axes.add_patch(outline((x, y), width, height, fill=False, color=colour, linewidth=1.5))
+    tag = {"facecolor": colour, "edgecolor": "none", "pad": 1}
+    axes.text(x, y + height, caption, va="top", size="small", bbox=tag, **canvas.literal(caption))

@@ -1,0 +1,70 @@
+"""Warping, gradient histograms and the scan, at every edge of a vector, a tile and a band."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import generators
+
+from pcaface import _backend, reference
+from pcaface.detection.frames import MEAN_POINTS, fit_frames, resample, to_frame, to_picture
+from pcaface.detection.pyramid import CONTRAST_FLOOR, histograms
+from pcaface.filters.smoothing import rescaled
+
+SINGLE = np.finfo(np.float32).eps
+sides = st.integers(1, 9) | st.integers(55, 70) | st.integers(92, 135)
+
+
+@given(generators, sides, sides, sides, st.booleans())
+def test_warp(compiled_backend, rng, height, width, side, extend):
+    image = rng.random((height + 1, width + 1))
+    grids = rng.normal(size=(3, 4)) * (width / 2, height / 2, 0.7, 0.7)
+    found, expected = np.empty((2, 3, 5, side))
+    _backend.kernels.warp(image, grids, extend, found)
+    reference.warp(image, grids, extend, expected)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+
+
+@given(generators, sides, sides)
+def test_gradient_histograms(compiled_backend, rng, height, width):
+    images = rng.random((2, height, width))
+    images[0, rng.integers(height) :, rng.integers(width)] = np.nan
+    found = histograms(images)
+    reference.gradient_histograms(images, CONTRAST_FLOOR, expected := np.empty_like(found))
+    # The root of a vote near zero magnifies its rounding error, so the votes are compared.
+    np.testing.assert_allclose(found**2, expected**2, rtol=0, atol=64 * SINGLE)
+
+
+@given(generators, sides, sides, st.integers(1, 4))
+def test_scan(compiled_backend, rng, rows, columns, count):
+    cells = rng.random((rows + 1, 3, columns + 1), np.float32)
+    templates = rng.random((count, 4, 3, 4), np.float32)
+    found, expected = np.zeros((2, count, rows + 4, columns + 4), np.float32)
+    _backend.kernels.scan(cells, templates, 2, found[:, 1:-1, 1:-1])
+    reference.scan(cells, templates, 2, expected[:, 1:-1, 1:-1])
+    np.testing.assert_allclose(found, expected, rtol=48 * SINGLE)
+
+
+def test_a_ramp_votes_for_its_own_direction_alone(backend):
+    cells = histograms(np.tile(np.arange(40.0), (1, 40, 1)).swapaxes(1, 2).copy())[0, 5, :, 5]
+    assert np.flatnonzero(cells > 0.01).tolist() == [3, 15]  # a quarter turn; and without its sign
+
+
+def test_a_quarter_turn_is_sampled_exactly(backend):
+    picture = np.random.default_rng(0).random((6, 6))
+    crops = resample(picture, np.array([[3 + 3j, 6], [3 + 3j, 6j]]), (6, 6), extend=False)
+    np.testing.assert_allclose(crops, [picture, np.rot90(picture)], atol=1e-15)
+
+
+@given(st.floats(0.1, 3))
+def test_rescaling_keeps_a_point_in_its_place(backend, scale):
+    ramp = np.tile(np.arange(200) + 0.5, (3, 1))
+    row = rescaled(ramp, scale)[0]
+    np.testing.assert_allclose(row[3:-3], (np.arange(len(row)) + 0.5)[3:-3] / scale, atol=0.1)
+
+
+@given(generators)
+def test_frames_are_recovered_from_their_points(rng):
+    frames = rng.normal(size=(4, 4)).view(complex)
+    points = to_picture(frames, MEAN_POINTS)
+    np.testing.assert_allclose(fit_frames(points), frames, atol=1e-13)
+    np.testing.assert_allclose(to_frame(frames, points), np.tile(MEAN_POINTS, (4, 1)), atol=1e-9)

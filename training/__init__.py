@@ -1,0 +1,1 @@
+"""Rebuild the numbers that ship inside the package: `python -m training`."""

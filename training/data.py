@@ -1,0 +1,77 @@
+"""The public photos under PCAFACE_DATA, and which of them may be learnt from.
+
+Three parts never mix. *Training* is learnt from. *Validation* sets thresholds and guides design.
+*Test* is for published figures only, as are CMU+MIT, ORL and Yale B.
+"""
+
+from __future__ import annotations
+
+import csv
+import os
+import zlib
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from pcaface.detection.frames import Points
+
+Part = Literal["training", "validation", "test"]
+
+SCENE_RUN = 20  # neighbouring files are often alike, so they stay in one part
+SCENE_PARTS = ["training"] * 16 + ["validation"] * 4 + ["test"] * 5  # dealt to the runs in turn
+VALIDATION_PEOPLE = 0.08
+
+
+def folder() -> Path:
+    if not os.environ.get("PCAFACE_DATA"):
+        raise SystemExit("set PCAFACE_DATA to the folder of face sets (see docs/development.md)")
+    return Path(os.environ["PCAFACE_DATA"])
+
+
+@cache
+def photos_by_person() -> dict[str, list[Path]]:
+    people = sorted((folder() / "photos/lfw").iterdir())
+    return {person.name: sorted(person.iterdir()) for person in people}
+
+
+@cache
+def people(part: Part) -> list[str]:
+    """The test people are those of the benchmarks LFW 62, LFW 15 and LFW 200, and a few more."""
+    counts = {name: len(photos) for name, photos in photos_by_person().items()}
+    test = {name for name, count in counts.items() if count >= 16}
+    test.update([name for name, count in counts.items() if 4 <= count <= 6][:200])
+
+    def part_of(name: str) -> Part:
+        if name in test:
+            return "test"
+        return "validation" if zlib.crc32(name.encode()) < VALIDATION_PEOPLE * 2**32 else "training"
+
+    return [name for name in counts if part_of(name) == part]
+
+
+def photos(part: Part) -> list[Path]:
+    return [path for name in people(part) for path in photos_by_person()[name]]
+
+
+def read_marks(name: str) -> dict[Path, Points]:
+    """The five points of each marked face in "lfw" or "cmu", by picture."""
+    faces: dict[Path, list[list[str]]] = {}
+    with (folder() / f"photos/{name}-points.csv").open(newline="") as file:
+        for path, *numbers in list(csv.reader(file))[1:]:
+            faces.setdefault(folder() / "photos" / name / path, []).extend([numbers] * any(numbers))
+    return {p: np.array(rows, float).reshape(-1, 10).view(complex) for p, rows in faces.items()}
+
+
+def marked_photos(part: Part) -> dict[Path, Points]:
+    wanted = set(people(part))
+    return {path: marks for path, marks in read_marks("lfw").items() if path.parent.name in wanted}
+
+
+def scenes(part: Part) -> list[Path]:
+    """Pictures without faces: 500 for the test, 400 for validation, and the rest."""
+    paths = sorted((folder() / "photos/scenes").iterdir())
+    return [
+        p for i, p in enumerate(paths) if SCENE_PARTS[i // SCENE_RUN % len(SCENE_PARTS)] == part
+    ]

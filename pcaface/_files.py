@@ -7,7 +7,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -23,13 +23,14 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
     target = Path(path).resolve()  # write through a symbolic link, not over it
     draft = target.with_name(f".pcaface-{os.urandom(8).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
-            if old is not None:
-                _keep_access(file.fileno(), old)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with _folder_lock(target.parent, alone=False):
+            with draft.open("xb") as file:
+                if old is not None:
+                    _keep_access(file.fileno(), old)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
         _sync_folder(target.parent)
     except OSError as error:
         if error.filename == str(draft):  # the caller has never heard of the draft
@@ -37,6 +38,31 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def clear_drafts(beside: StrPath) -> None:
+    """Delete what killed saves left in this file's folder: a draft may hold a removed person."""
+    folder = Path(beside).resolve().parent
+    with _folder_lock(folder, alone=True) as nobody_is_writing:
+        for draft in folder.glob(f".pcaface-{'[0-9a-f]' * 16}.tmp") if nobody_is_writing else ():
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def _folder_lock(folder: Path, *, alone: bool) -> Iterator[bool]:
+    """Writers share the lock, and a killed one loses it. Gives whether it was to be had."""
+    with ExitStack() as stack:
+        is_held = True
+        if sys.platform != "win32":  # there, a draft that is being written cannot be deleted
+            import fcntl
+
+            try:
+                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            except OSError:
+                is_held = False
+        yield is_held
 
 
 def require_writable(path: StrPath) -> os.stat_result | None:

@@ -18,7 +18,17 @@ _ON_DEMAND = {
     "models": ("load",),
     "pca": ("PCA",),
     "plot": (),
-    "recognition": ("Eigenfaces", "FaceRecognizer", "Fisherfaces", "Matches", "NotCalibratedError"),
+    "recognition": (
+        "Comparison",
+        "Eigenfaces",
+        "FaceRecognizer",
+        "Fisherfaces",
+        "Matches",
+        "NoFaceError",
+        "NoFaceWarning",
+        "NotCalibratedError",
+        "compare",
+    ),
     "synthetic": (),
     "wavelet": (),
 }
@@ -37,11 +47,15 @@ if TYPE_CHECKING:
     from pcaface.models import load
     from pcaface.pca import PCA
     from pcaface.recognition import (
+        Comparison,
         Eigenfaces,
         FaceRecognizer,
         Fisherfaces,
         Matches,
+        NoFaceError,
+        NoFaceWarning,
         NotCalibratedError,
+        compare,
     )
 else:
 
@@ -59,6 +73,7 @@ else:
 
 __all__ = [
     "PCA",
+    "Comparison",
     "ConvergenceError",
     "Eigenfaces",
     "EighResult",
@@ -71,10 +86,13 @@ __all__ = [
     "JacobiResult",
     "Matches",
     "ModelFileError",
+    "NoFaceError",
+    "NoFaceWarning",
     "NotCalibratedError",
     "NotFittedError",
     "__version__",
     "build_info",
+    "compare",
     "eigh",
     "evaluate",
     "find_faces",

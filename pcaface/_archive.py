@@ -21,10 +21,10 @@ from typing import IO, Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pcaface._files import StrPath, replacing
+from pcaface._files import StrPath, clear_drafts, replacing
 
 FORMAT_NAME = "pcaface"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "header"
 NUMERIC_KINDS = "biuf"  # bool, signed, unsigned, float: nothing that needs pickle
 
@@ -127,6 +127,7 @@ def write_archive(path: StrPath, kind: str, parameters: Mapping[str, Any], state
     members: dict[str, Any] = {HEADER: np.frombuffer(text.encode("ascii"), np.uint8), **arrays}
     with replacing(path) as file:
         np.savez(file, **members)
+    clear_drafts(path)
 
 
 def read_archive(path: StrPath) -> Archive:

@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from argparse import (
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -21,7 +27,7 @@ example:
   pcaface train faces/ -o model.npz
   pcaface identify model.npz visitor.jpg
 
-Images must be cropped, roughly aligned faces. "pcaface COMMAND --help" lists the options.
+Images may be whole photos or cropped faces. "pcaface COMMAND --help" lists the options.
 
 exit codes:
   0 done, whatever the verdicts   1 failed   2 wrong usage   130 interrupted   141 pipe closed"""
@@ -94,7 +100,7 @@ def _train(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="MODEL", type=Path, default=Path("model.npz"),
         help="the file to write (default: model.npz)")
     add("--force", action="store_true",
-        help="replace an existing model even if it knows people who are not in SOURCE")
+        help="replace an existing model even if people, images or strangers in it are lost")
     add("--strangers", metavar="PATH", type=Path,
         help="faces of other people, to set the threshold from")
     _reading_options(parser)
@@ -105,7 +111,9 @@ def _identify(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a file written by train")
     add("images", metavar="IMAGE", type=Path, nargs="+",
-        help="image files, folders or CSV lists; resized to the model's size")
+        help="image files, folders or CSV lists")
+    add("--all", action="store_true", help="give a row for every face, not just each main one")
+    add("--plot", metavar="PNG", type=Path, help="draw the names on the photos")
     add("--top", metavar="N", type=_positive, default=1,
         help="list the N nearest people (default: 1)")
 
@@ -177,8 +185,8 @@ def _demo(parser: ArgumentParser) -> None:
 def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
     """Each option is stored under the name of the constructor's parameter."""
     add = parser.add_argument_group("method").add_argument
-    add("--method", choices=methods, default="two-band",
-        help="default: two-band, the most accurate, with nothing to tune")
+    add("--method", choices=methods,
+        help="default: two-band (FaceRecognizer), the most accurate, with nothing to tune")
     add("--false-accept-rate", metavar="RATE", type=float,
         help="the share of strangers that may be named (default: 0.01)")
     add("--threshold", metavar="D", type=float, help="set the recognition threshold by hand")
@@ -197,6 +205,8 @@ def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
 
 def _reading_options(parser: ArgumentParser) -> None:
     _size_option(parser)
+    text = "cut out each main face, for the classic methods (default: if the images are photos)"
+    parser.add_argument("--crop", action=BooleanOptionalAction, help=text)
     _label_options(parser)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcaface import plot
 from pcaface._extras import require
-from pcaface.cli import files
+from pcaface.cli import files, reading
 from pcaface.cli.output import Record, Report, Share, note, progress
 from pcaface.evaluation import Evaluation, evaluate
 from pcaface.images import Faces
@@ -30,7 +30,11 @@ def demo(options: Namespace) -> Report:
     output = options.output or _free_name()
     files.check_picture_path(output)
     if options.source:
-        faces = files.read_faces(options.source, options.size, options)
+        listing = reading.list_source(options.source, options)
+        images, labels, paths, skipped, _ = reading.read_for(
+            PCA(), listing, options.size, options.crop
+        )
+        faces = Faces(images, np.array(labels), paths, skipped)
     else:
         faces = make_faces(size=options.size) if options.size else make_faces()
     n, height, width = faces.images.shape

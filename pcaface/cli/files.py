@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +11,10 @@ from pcaface._arrays import Array
 from pcaface._extras import require
 from pcaface._files import replacing, require_writable
 from pcaface.cli.output import describe_error, note, progress
-from pcaface.images import Faces, load_faces
 from pcaface.images.folders import find_images
-from pcaface.images.formats import has_image_suffix, is_image
+from pcaface.images.formats import is_image
 from pcaface.images.lists import read_paths
-from pcaface.images.loading import Result, load_stack, read_each
-from pcaface.images.shots import shot_patterns
+from pcaface.images.loading import Result, read_each
 from pcaface.models import load
 from pcaface.plot.canvas import Figure, figure_to_draw_on
 from pcaface.recognition import AnyRecognizer, Recognizer
@@ -29,49 +26,18 @@ PHOTOS_DRAWN = 16
 SHEET_INCHES = 12
 
 
-def read_faces(source: Path, size: tuple[int, int] | None, options: Namespace) -> Faces:
-    with progress("Reading images") as advance:
-        faces = load_faces(
-            source,
-            size=size,
-            label_pattern=options.label_pattern,
-            label_column=options.label_column,
-            progress=advance,
-        )
-    _note_skipped(faces.skipped)
-    return faces
+def each(paths: list[Path], work: Callable[[Path], Result], description: str) -> list[Result]:
+    """What `work` makes of each file, under a progress bar."""
+    results: list[Result] = []
+    with progress(description) as advance:
+        for result in read_each(paths, work):
+            results.append(result)
+            advance(len(results), len(paths))
+    return results
 
 
-def read_people(options: Namespace) -> Faces:
-    """`read_faces` for learning who is who, where a person for each shot would be wrong."""
-    source = options.source
-    faces = read_faces(source, options.size, options)
-    if source.is_dir() and options.label_pattern is None and faces.paths[0].parent == source:
-        names = [path.name for path in faces.paths]
-        choices = [
-            f"--label-pattern '{pattern}' for {len(set(labels))} people such as {labels[0]}"
-            for pattern, labels in shot_patterns(names)
-        ]
-        if choices:
-            each = r"(.+)\." if all(map(has_image_suffix, names)) else ".+"
-            raise ValueError(
-                f"the file names in {source} look like several shots of each person: give "
-                f"{', or '.join(choices)}. If every file shows another person, give the pattern "
-                f"'{each}'"
-            )
-    return faces
-
-
-def read_images(sources: list[Path], size: tuple[int, int] | None) -> tuple[list[Path], Array]:
-    paths = image_paths(sources)
-    with progress("Reading images") as advance:
-        return paths, load_stack(paths, size, advance)
-
-
-def each_or_explain(
-    paths: list[Path], work: Callable[[Path], Result], description: str
-) -> list[Result | str]:
-    """What `work` makes of each file, or why it cannot, so that one bad file loses no others."""
+def explaining(work: Callable[[Path], Result]) -> Callable[[Path], Result | str]:
+    """`work`, but giving the reason where it fails, so that one bad file loses no others."""
 
     def attempt(path: Path) -> Result | str:
         try:
@@ -79,12 +45,7 @@ def each_or_explain(
         except (OSError, ValueError) as error:
             return describe_error(error)
 
-    results: list[Result | str] = []
-    with progress(description) as advance:
-        for result in read_each(paths, attempt):
-            results.append(result)
-            advance(len(results), len(paths))
-    return results
+    return attempt
 
 
 def image_paths(sources: list[Path]) -> list[Path]:
@@ -103,13 +64,13 @@ def image_paths(sources: list[Path]) -> list[Path]:
             paths += read_paths(source)
         else:  # as from photos/*
             strays.append(source)
-    _note_skipped(strays)
+    note_skipped(strays)
     if not paths:
         raise ValueError("none of these files is an image")
     return paths
 
 
-def _note_skipped(paths: list[Path]) -> None:
+def note_skipped(paths: list[Path]) -> None:
     if paths:
         note(f"skipped {some_of(paths)}")
 

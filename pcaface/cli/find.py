@@ -41,7 +41,7 @@ def find(options: Namespace) -> Report:
             rows.append(row)
         return rows
 
-    results = files.each_or_explain(paths, rows_of, "Finding faces")
+    results = files.each(paths, files.explaining(rows_of), "Finding faces")
     readable = {p: r for p, r in zip(paths, results, strict=True) if not isinstance(r, str)}
     if empty := [path for path, rows in readable.items() if not rows]:
         note(f"no face in {files.some_of(empty)}")

@@ -6,20 +6,25 @@ import re
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
-from pcaface._arrays import Array
-from pcaface._text import warn_of_lookalikes
-from pcaface.cli import files
+from pcaface import plot
+from pcaface._arrays import batches
+from pcaface.cli import files, reading
+from pcaface.cli.find import BOX
 from pcaface.cli.output import Record, Report, progress
-from pcaface.images.decoding import decode
 from pcaface.images.folders import find_images
 from pcaface.images.formats import is_image
-from pcaface.recognition import AnyRecognizer, Match
+from pcaface.images.loading import read_each
+from pcaface.recognition import AnyRecognizer, Match, NoFaceError
 from pcaface.recognition.labels import Label
+from pcaface.recognition.matches import NOT_FACE
+from pcaface.recognition.sightings import SIGHTING
 
+PIXELS_AT_ONCE = 2**25
 VERDICT = ("status", "label", "distance", "face_distance", "nearest")
 
 
@@ -30,28 +35,69 @@ def identify(options: Namespace) -> Report:
             f"{options.model} has no threshold that keeps strangers out: enrol more people or "
             "several images of each, or train again with --strangers or --threshold"
         )
+    if (options.all or options.plot) and not model.finds_faces_:
+        raise ValueError(
+            f"--all and --plot need a model that finds faces, and {options.model} does not: train "
+            "one on photos of people, with the default method"
+        )
+    files.check_picture_path(options.plot)
     paths = files.image_paths(options.images)
-    results = files.each_or_explain(paths, partial(decode, size=model.image_shape_), "Reading")
-    images = [result for result in results if not isinstance(result, str)]
-    with progress("Identifying"):
-        matches = model.identify(images, top=options.top)
-    verdicts = map(_verdict, matches)
-    failure = dict.fromkeys(_verdict(matches[0]) if images else VERDICT) | {"status": "error"}
-    rows = [
-        {"path": str(path)} | (failure if isinstance(result, str) else next(verdicts))
-        for path, result in zip(paths, results, strict=True)
-    ]
-    facts = {"threshold": matches.threshold, "face_threshold": matches.face_threshold}
+    results = _matches_by_file(model, paths, options)
+
+    columns = _columns(min(options.top, len(model.classes_)), model.finds_faces_)
+    rows: list[Record] = []
+    for path, result in zip(paths, results, strict=True):
+        found: list[list[object]] = (
+            [["error"]] if isinstance(result, str) else list(map(_values, result))
+        )
+        for values in found or [[NOT_FACE]]:
+            rows.append(
+                dict.fromkeys(columns) | dict(zip(columns, [str(path), *values], strict=False))
+            )
+    readable = {p: r for p, r in zip(paths, results, strict=True) if not isinstance(r, str)}
+    if options.plot:
+        files.draw_photos(
+            list(readable),
+            lambda path, place: plot.names(path, readable[path], figure=place),
+            options.plot,
+        )
+    facts = {"threshold": model.threshold_, "face_threshold": model.face_threshold_}
     return Report(facts, "matches", rows, errors=[r for r in results if isinstance(r, str)])
+
+
+def _matches_by_file(model: Any, paths: list[Path], options: Namespace) -> list[list[Match] | str]:
+    """The verdicts on each file, or why it cannot be read. Few images are held at once."""
+    if options.all:
+        identify_all = files.explaining(lambda path: list(model.identify_all(path, options.top)))
+        return files.each(paths, identify_all, "Identifying")
+    results: list[list[Match] | str] = []
+    pixels = SIGHTING.itemsize if model.finds_faces_ else model.n_features_in_
+    with progress("Identifying") as advance:
+        for part in batches(len(paths), pixels, PIXELS_AT_ONCE):
+            read = []
+            for item in read_each(paths[part], files.explaining(model.read_file)):
+                read.append(item)
+                advance(len(results) + len(read), len(paths))
+            matches = iter(model.identify([x for x in read if not isinstance(x, str)], options.top))
+            results += [item if isinstance(item, str) else [next(matches)] for item in read]
+    return results
 
 
 def enroll(options: Namespace) -> Report:
     with files.editing(options.model) as model:
-        images, labels = _new_faces(options, model)
+        paths, labels = _new_faces(options, model)
         labels = _as_enrolled(labels, model)
-        warn_of_lookalikes([*model.classes_.tolist(), *labels])
+        images = files.each(paths, model.read_file, "Reading images")
         with progress("Enrolling"):
-            model.enroll(images, labels)
+            try:
+                model.enroll(images, labels)
+            except NoFaceError as refusal:
+                faceless = [paths[i] for i in refusal.indices]
+                kept = sorted(set(range(len(paths))) - set(refusal.indices))
+                if not kept:
+                    raise ValueError(f"there is no face in {files.some_of(faceless)}") from None
+                reading.note_no_face(faceless)
+                model.enroll([images[i] for i in kept], labels := [labels[i] for i in kept])
     return _change(options.model, model, "enrolled", Counter(labels))
 
 
@@ -64,29 +110,32 @@ def remove(options: Namespace) -> Report:
     return _change(options.model, model, "removed", removed)
 
 
-def _verdict(match: Match) -> Record:
-    values = match.status, match.label, match.distance, match.face_distance, match.candidates[0]
-    row: Record = dict(zip(VERDICT, values, strict=True))
-    for i in range(1, len(match.candidates)):
-        row[f"nearest_{i + 1}"] = match.candidates[i]
-        row[f"distance_{i + 1}"] = match.candidate_distances[i]
-    return row
+def _columns(n_candidates: int, has_box: bool) -> list[str]:
+    ranks = range(2, n_candidates + 1)
+    runners_up = [f"{name}_{rank}" for rank in ranks for name in ("nearest", "distance")]
+    return ["path", *VERDICT, *runners_up, *(BOX if has_box else ())]
 
 
-def _new_faces(options: Namespace, model: AnyRecognizer) -> tuple[Array, list[Label]]:
-    size = model.image_shape_
+def _values(match: Match) -> list[object]:
+    """In the order of `_columns`."""
+    runners_up = zip(match.candidates[1:], match.candidate_distances[1:], strict=True)
+    verdict = match.status, match.label, match.distance, match.face_distance, match.candidates[0]
+    return [*verdict, *chain(*runners_up), *(match.box if any(match.box) else ())]
+
+
+def _new_faces(options: Namespace, model: AnyRecognizer) -> tuple[list[Path], list[Label]]:
     if options.label is not None:
         if not options.label.strip():
             raise ValueError("the label is empty")
-        _, images = files.read_images(options.images, size)
-        return images, [options.label] * len(images)
+        paths = files.image_paths(options.images)
+        return paths, [options.label] * len(paths)
     source, *others = options.images
     if others or (source.is_file() and is_image(source)):
         raise ValueError("say who these images show, with --label NAME")
     if source.is_dir() and options.label_pattern is None:
         _require_folders_of_people(source, model)
-    faces = files.read_faces(source, size, options)
-    return faces.images, faces.labels.tolist()
+    listing = reading.list_source(source, options)
+    return listing.paths, list(listing.labels)
 
 
 def _require_folders_of_people(source: Path, model: AnyRecognizer) -> None:

@@ -13,13 +13,15 @@ from pcaface import plot
 from pcaface._arrays import Array
 from pcaface._extras import require
 from pcaface._files import replacing
-from pcaface.cli import files
+from pcaface.cli import files, reading
 from pcaface.cli.output import Report, Share, progress
 from pcaface.images import load_image
+from pcaface.images.folders import Listing
 from pcaface.models import load
 from pcaface.pca import PCA
 from pcaface.plot.basis import PictureBasis, Step, spread_counts
 from pcaface.recognition import Eigenfaces
+from pcaface.recognition.sightings import aligned_crops
 
 GIF_COMPONENTS = 100
 # The animation's layout in pixels, and its pace.
@@ -33,7 +35,11 @@ def reconstruct(options: Namespace) -> Report:
     options.image.stat()  # fail now rather than after a long fit
     model = _model(options, options.components or (GIF_COMPONENTS if animated else None))
     basis = PictureBasis.of(model)
-    image = load_image(options.image, size=(basis.mean.shape[0], basis.mean.shape[1]))
+    shape = basis.mean.shape[0], basis.mean.shape[1]
+    if getattr(model, "crop", False) or reading.are_photos([options.image], unless_of=shape):
+        [image] = aligned_crops([options.image], shape)
+    else:
+        image = load_image(options.image, size=shape)
     if basis.mean.any() and not 1 < basis.mean.max() < 256:  # zero if it was not centred
         raise ValueError(f"{options.source} was not trained on 0-255 pixels, as image files hold")
 
@@ -61,7 +67,10 @@ def _model(options: Namespace, enough: int | None) -> PCA | Eigenfaces:
     """The saved model, or a PCA of the given faces with `enough` components, or all."""
     source = options.source
     if source.suffix != ".npz" and not (source.is_file() and is_zipfile(source)):
-        _, images = files.read_images([source], options.size)
+        paths = files.image_paths([source])
+        images = reading.read_for(
+            PCA(), Listing(paths, [""] * len(paths), []), options.size, None
+        ).images
         enough = max(options.steps) if options.steps else enough
         with progress("Finding eigenfaces") as advance:
             count = enough if enough and enough < min(len(images), images[0].size) else None

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pcaface import evaluation, plot
 from pcaface._backend import build_info
-from pcaface.cli import files
+from pcaface.cli import files, reading
 from pcaface.cli.output import Record, Report, Share, note, progress
-from pcaface.cli.training import describe, make_model
+from pcaface.cli.training import describe, make_model, method_of
 from pcaface.models import load
 from pcaface.pca import PCA
 from pcaface.plot.canvas import CHART_INCHES, figure_to_draw_on
@@ -30,9 +30,10 @@ def evaluate(options: Namespace) -> Report:
             splits = " or ".join(SPLIT_OPTIONS[name])
             raise ValueError(f"--{name.replace('_', '-')} needs --split {splits}")
     files.check_picture_path(options.plot)
-    faces = files.read_people(options)
+    faces = reading.read_for(model, reading.list_people(options), options.size, options.crop)
     if options.non_faces:
-        settings["non_faces"] = files.read_images([options.non_faces], faces.images.shape[1:])[1]
+        paths = files.image_paths([options.non_faces])
+        settings["non_faces"] = files.each(paths, faces.read, "Reading images")
     with progress("Evaluating") as advance:
         result = evaluation.evaluate(
             model,
@@ -53,7 +54,7 @@ def evaluate(options: Namespace) -> Report:
     if options.plot:
         charts = [(plot.cmc, True), (plot.roc, result.roc), (plot.sweep, result.sweep)]
         _draw_panels([partial(draw, result) for draw, has in charts if has], options.plot, 6)
-    facts = {"method": options.method, "split": options.split, **_figures(result)}
+    facts = {"method": method_of(model), "split": options.split, **_figures(result)}
     sweep = [
         {"level": level, "components": count, "accuracy": Share(accuracy)}
         for level, count, accuracy in result.sweep

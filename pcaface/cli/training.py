@@ -6,14 +6,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from pcaface._archive import ModelFileError
-from pcaface.cli import files
+from pcaface.cli import files, reading, replacing
 from pcaface.cli.output import Record, Report, Share, note, progress
-from pcaface.images import Faces
-from pcaface.models import load
 from pcaface.pca import PCA
 from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, Recognizer
+from pcaface.recognition.methods.linear import LinearRecognizer
 
+DEFAULT_METHOD = "two-band"
 METHODS = {
     "two-band": FaceRecognizer,
     "eigenfaces": Eigenfaces,
@@ -27,50 +26,71 @@ PARAMETERS = (
 
 
 def train(options: Namespace) -> Report:
-    model = make_model(options)
-    if isinstance(model, PCA) and options.strangers:
-        raise ValueError("--strangers does not apply to --method pca")
     files.require_destination(options.output)
-    if isinstance(model, PCA):
-        faces = files.read_faces(options.source, options.size, options)
-    else:
-        faces = files.read_people(options)
-    _require_replaceable(options.output, model, faces, options.force)  # before the long work
+    old = replacing.old_model(options.output)
+    model = make_model(options, old)
+    is_pca = isinstance(model, PCA)
+    if is_pca and options.strangers:
+        raise ValueError("--strangers does not apply to --method pca")
+    listing = (
+        reading.list_source(options.source, options) if is_pca else reading.list_people(options)
+    )
+    if not options.force:  # before the long work
+        replacing.require_same_people(options.output, old, [] if is_pca else listing.labels)
+    size, crop = options.size, options.crop
+    if type(old) is type(model) and isinstance(old, LinearRecognizer):
+        size, crop = size or old.image_shape_, old.crop if crop is None else crop
+    faces = reading.read_for(model, listing, size, crop)
 
-    with progress("Training") as advance:
-        if isinstance(model, PCA):
+    with progress("Training") as advance, reading.naming_files():
+        if is_pca:
             model.fit(faces.images, progress=advance)
         else:
             model.fit(faces.images, faces.labels)
+    reading.note_no_face(faceless := [] if is_pca else [faces.paths[i] for i in model.skipped_])
     if options.strangers:
-        model.calibrate(files.read_images([options.strangers], model.image_shape_)[1])
+        model.calibrate(
+            files.each(files.image_paths([options.strangers]), faces.read, "Calibrating")
+        )
     with files.locked(options.output):
-        _require_replaceable(options.output, model, faces, options.force)  # it may have changed
+        old = replacing.old_model(options.output)  # it may have changed
+        if not options.force:
+            replacing.require_nothing_lost(options.output, old, model)
         model.save(options.output)
 
     if isinstance(model, Recognizer) and model.threshold_ is None:
         note("these images set no threshold: add more, or give --strangers or --threshold")
-    skipped = [str(path) for path in faces.skipped]
+    skipped = [str(path) for path in faces.skipped + faceless]
     return Report(describe(model, options.output), details={"skipped": skipped})
 
 
-def make_model(options: Namespace) -> Any:
-    """An unfitted model. An option that it would ignore is an error."""
-    model = METHODS[options.method]()
+def make_model(options: Namespace, old: Any = None) -> Any:
+    """An unfitted model, with the old one's settings unless options say otherwise.
+
+    An option that it would ignore is an error.
+    """
+    method = options.method or (method_of(old) if old else DEFAULT_METHOD)
+    model = METHODS[method]()
     given = {name: vars(options)[name] for name in PARAMETERS if vars(options)[name] is not None}
     for name in given:
         if name not in model.get_params():
             flag = "--" + name.removeprefix("n_").replace("_", "-")
-            raise ValueError(f"{flag} does not apply to --method {options.method}")
-    if "level" in given and "wavelet" not in given:
+            raise ValueError(f"{flag} does not apply to --method {method}")
+    if options.crop is not None and isinstance(model, FaceRecognizer):
+        raise ValueError(f"--crop does not apply to --method {method}, which finds faces by itself")
+    model.set_params(**replacing.kept_settings(old, model) | given)
+    if "level" in given and model.wavelet is None:
         raise ValueError("--level needs a --wavelet, such as haar")
-    return model.set_params(**given)
+    return model
+
+
+def method_of(model: Any) -> str:
+    return next(name for name, kind in METHODS.items() if isinstance(model, kind))
 
 
 def describe(model: Any, path: Path) -> Record:
     """The facts about a fitted model that a user would ask for."""
-    method = next(name for name, kind in METHODS.items() if isinstance(model, kind))
-    facts: Record = {"model": str(path), "method": method}
+    facts: Record = {"model": str(path), "method": method_of(model)}
     if isinstance(model, PCA):
         shape = model.sample_shape_
         facts["images"] = model.n_samples_
@@ -78,6 +98,9 @@ def describe(model: Any, path: Path) -> Record:
         shape = model.image_shape_
         facts |= {"people": len(model.classes_), "images": len(model.labels_)}
     facts["size"] = "x".join(map(str, shape))
+    if isinstance(model, Recognizer):
+        finds_faces = model.finds_faces_ or model.get_params().get("crop")
+        facts["compares"] = "aligned faces" if finds_faces else "whole pictures"
     if not isinstance(model, FaceRecognizer):
         facts["components"] = model.n_components_
     if isinstance(model, PCA | Eigenfaces):
@@ -96,21 +119,3 @@ def describe(model: Any, path: Path) -> Record:
             "face_threshold": face_threshold,
         }
     return facts
-
-
-def _require_replaceable(path: Path, model: Any, faces: Faces, force: bool) -> None:
-    """Only a model is replaced, and unless forced only if nobody in it would be forgotten."""
-    if not path.exists():
-        return
-    try:
-        old = load(path)
-    except ModelFileError:
-        raise ValueError(f"{path} exists and is no readable model: choose another name") from None
-    if isinstance(old, Recognizer) and not force:
-        kept = set() if isinstance(model, PCA) else set(map(str, faces.labels))
-        lost = [str(label) for label in old.classes_ if str(label) not in kept]
-        if lost:
-            raise ValueError(
-                f"{path} knows {len(lost)} people who would be forgotten, such as {lost[0]}: "
-                "choose another name, or replace it with --force"
-            )

@@ -38,30 +38,37 @@ class Face:
     box : (x, y, width, height)
         In whole pixels of the upright picture: a square from the forehead to the chin, cut off at
         the picture's edges.
-    eyes : (2, 2) array
-        x and y of the eye on the picture's left, and then of the other.
+    points : (5, 2) array
+        x and y of the eyes, the nose and the mouth's corners, those on the picture's left first.
     score : float
         Above zero. The higher it is, the surer the face.
     """
 
     box: Box
-    eyes: Floats
+    points: Floats
     score: float
     _surroundings: Array = field(repr=False)  # a copy, so the picture may be changed or freed
     _frame: Array = field(repr=False)  # within the surroundings
 
-    def crop(self, size: int | Shape = CROP_SIDE) -> Array:
+    @property
+    def eyes(self) -> Floats:
+        """The first two `points`."""
+        return self.points[:2]
+
+    def crop(self, size: int | Shape = CROP_SIDE, *, rounded: bool = True) -> Array:
         """The face in grey, turned upright and scaled so that its features have fixed places.
 
         Parameters
         ----------
         size : int or (height, width)
             A square crop shows the box, and any other shows the same area about the same centre.
+        rounded : bool
+            Whether a crop from uint8 pixels is rounded to uint8.
 
         Returns
         -------
         2-D array
-            Of uint8 if the picture is, and otherwise of float64 on the picture's scale.
+            On the picture's scale, and of float64 unless it is rounded.
         """
         shape = as_size((size, size) if is_integer(size) else size) or (CROP_SIDE, CROP_SIDE)
         side = math.sqrt(math.prod(shape))
@@ -69,7 +76,8 @@ class Face:
         source = rescaled(self._surroundings, scale) if scale < 1 else self._surroundings
         frame = self._frame * (scale, scale * shape[1] / side)
         crop: Floats = resample(np.asarray(source, float), frame[None], shape, extend=True)[0]
-        return np.rint(crop).astype(np.uint8) if self._surroundings.dtype == np.uint8 else crop
+        is_bytes = rounded and self._surroundings.dtype == np.uint8
+        return np.rint(crop).astype(np.uint8) if is_bytes else crop
 
 
 def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
@@ -95,7 +103,11 @@ def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
     >>> find_faces(np.zeros((480, 640)))
     []
     """
-    picture = as_grey(image, "image")
+    return search(as_grey(image, "image"), min_size)
+
+
+def search(picture: Array, min_size: float | None = None, least_score: float = 0) -> list[Face]:
+    """`find_faces` for a grey array. A `least_score` below zero lets doubtful faces through."""
     size: object = min_size
     if size is None:
         size = max(USUAL_MIN_SIZE, math.sqrt(picture.size) / FACES_ACROSS)
@@ -106,19 +118,22 @@ def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
         return []
     job = f"looking for faces of {size} pixels in so large a picture"
     require_memory(PYRAMID_DOUBLES * picture.size * scale**2, job, "raise min_size")
-    points, scores = load_detector().detect(Pyramid(picture, float(size)))
+    points, scores = load_detector().detect(Pyramid(picture, float(size)), least_score)
     return [_face(picture, *found) for found in zip(points, scores.tolist(), strict=True)]
 
 
-def main_face(picture: Array) -> Face | None:
+def main_face(picture: Array, min_size: float | None = None) -> Face | None:
     """The subject of a grey photo, if it shows any face."""
-    return max(find_faces(picture), key=lambda face: prominence(face, picture.shape), default=None)
+    faces = search(picture, min_size)
+    return max(faces, key=lambda face: prominence(face, picture.shape), default=None)
 
 
 def prominence(face: Face, shape: tuple[int, ...]) -> float:
     """How likely a face is to be the subject of its photo: large, central and sure."""
     x, y, width, height = face.box
     off_centre = math.hypot((x + width / 2) / shape[1] - 0.5, (y + height / 2) / shape[0] - 0.5)
+    if face.score <= 0:
+        return face.score
     sureness = face.score / (face.score + HALF_SURE)
     return math.sqrt(width * height) * math.exp(-((off_centre / CENTRAL) ** 2)) * sureness
 
@@ -134,6 +149,6 @@ def _face(picture: Array, points: Points, score: float) -> Face:
 
     x, y, width, height = square(abs(axis))
     surroundings = picture[y : y + height, x : x + width].copy()
-    eyes = points[:2].copy().view(float).reshape(2, 2)
+    places = np.column_stack([points.real, points.imag])
     frame = np.array([centre - complex(x, y), axis])
-    return Face(square(abs(axis) / 2), eyes, score, surroundings, frame)
+    return Face(square(abs(axis) / 2), places, score, surroundings, frame)

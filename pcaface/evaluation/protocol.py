@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pcaface._arrays import Array, Floats, Indices, Progress, as_count
 from pcaface.evaluation import metrics
@@ -17,17 +17,17 @@ from pcaface.evaluation.splits import Split, duplicates_across, make_splits
 from pcaface.recognition.enrolment import Enrolment
 from pcaface.recognition.labels import Labels, as_labels, number_people
 from pcaface.recognition.matches import KNOWN, NOT_FACE
-from pcaface.recognition.method import Subspace
+from pcaface.recognition.method import Method, Subspace
 from pcaface.recognition.methods.linear import LinearRecognizer
-from pcaface.recognition.pixels import as_stack, as_training_stack
 from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
+from pcaface.recognition.sightings import aligned_crops, as_pictures
 
 DEFAULT_SWEEP_WAVELET = "haar"
 
 
 def evaluate(
     model: AnyRecognizer,
-    images: ArrayLike,
+    images: Any,
     labels: Labels,
     split: str | Iterable[Any] = "kfold",
     *,
@@ -36,7 +36,7 @@ def evaluate(
     folds: int = 5,
     seed: int = 0,
     stranger_people: int = 0,
-    non_faces: ArrayLike | None = None,
+    non_faces: Any = None,
     n_components: Iterable[int] | None = None,
     levels: Iterable[int] | None = None,
     progress: Progress | None = None,
@@ -77,14 +77,17 @@ def evaluate(
     """
     if not isinstance(model, Recognizer):
         raise TypeError(f"model must be a recogniser such as FaceRecognizer(), not {model!r}")
-    stack = as_training_stack(images, labels, model.image_shape)
+    method, pictures = model.read_training_set(images, labels)
+    stack = method.read(pictures)  # each picture's main face: a probe's label must not choose it
     _, people = number_people(as_labels(labels, len(stack)))
     splits = make_splits(split, people, train_size, repeats, folds, stranger_people, seed)
     closed = [Split(train, test[np.isin(people[test], people[train])]) for train, test in splits]
     probes = np.concatenate([test for _, test in closed])
     if not len(probes):
         raise ValueError("there is nothing to test on: no test image shows a person in training")
-    junk = stack[:0] if non_faces is None else as_stack(non_faces, (stack.shape[1], stack.shape[2]))
+    if non_faces is not None and isinstance(model, LinearRecognizer) and model.crop:
+        non_faces = aligned_crops(as_pictures(non_faces, None), method.shape)
+    junk = stack[:0] if non_faces is None else method.read(non_faces)
     is_open = len(junk) > 0 or len(probes) < sum(len(test) for _, test in splits)
     variants, counts = _sweep_settings(model, n_components, levels)
 
@@ -99,7 +102,7 @@ def evaluate(
                 progress(done, total)
 
     trials = [
-        trial.measure(trial.subspace) for trial in _trials(model, stack, people, reported(closed))
+        trial.measure(trial.subspace) for trial in _trials(method, stack, people, reported(closed))
     ]
     ranks = np.concatenate([trial.ranks for trial in trials])
     genuine = np.concatenate([trial.genuine for trial in trials])
@@ -118,7 +121,11 @@ def evaluate(
         sweep=[
             point
             for variant in variants
-            for point in _sweep(variant, counts, _trials(variant, stack, people, reported(closed)))
+            for point in _sweep(
+                variant,
+                counts,
+                _trials(variant.method_for(method.shape), stack, people, reported(closed)),
+            )
         ],
         duplicates=duplicates_across(stack, splits),
     )
@@ -154,9 +161,8 @@ class Trial(NamedTuple):
 
 
 def _trials(
-    model: AnyRecognizer, stack: Array, people: Indices, splits: Iterable[Split]
+    method: Method[Any], stack: Array, people: Indices, splits: Iterable[Split]
 ) -> Iterable[Trial]:
-    method = model.method_for((stack.shape[1], stack.shape[2]))
     features = method.features(stack)  # nothing is learnt here, so all splits may share them
     for train, test in splits:
         training = features[train]
@@ -170,7 +176,9 @@ def _open_set(
 ) -> OpenSet:
     tally: Counter[str] = Counter()
     for train, test in splits:
-        fitted = copy(model).fit(stack[train], people[train])
+        with warnings.catch_warnings():  # they would speak of each split's own numbering
+            warnings.simplefilter("ignore", UserWarning)
+            fitted = copy(model).fit(stack[train], people[train])
         matches = fitted.identify(stack[test], top=1)
         enrolled, named = np.isin(people[test], people[train]), matches.status == KNOWN
         right = matches.candidates[:, 0] == people[test]

@@ -20,7 +20,7 @@ from pcaface._backend import get_num_threads
 from pcaface._files import StrPath
 from pcaface._text import warn_of_lookalikes
 from pcaface.images.decoding import as_size, decode
-from pcaface.images.folders import list_folder
+from pcaface.images.folders import Listing, list_folder
 from pcaface.images.lists import read_list
 
 Result = TypeVar("Result")
@@ -92,16 +92,7 @@ def load_faces(
     ValueError
         Naming the damaged image, the images of another size, or the line of the list at fault.
     """
-    source = Path(source)
-    if source.is_dir():
-        if label_column is not None:
-            raise ValueError(f"a label column applies to a list, and {source} is a folder")
-        listing = list_folder(source, label_pattern)
-    elif label_pattern is not None and source.exists():
-        raise ValueError(f"a label pattern applies to a folder, and {source} is a file")
-    else:
-        listing = read_list(source, label_column)
-    warn_of_lookalikes(listing.labels)
+    listing = list_faces(Path(source), label_pattern, label_column)
     if crop:
         images, has_face = load_crops(listing.paths, size, progress)
         if not has_face.any():
@@ -114,6 +105,22 @@ def load_faces(
     skipped = listing.skipped + list(compress(listing.paths, ~has_face))
     paths = list(compress(listing.paths, has_face))
     return Faces(images, np.array(listing.labels)[has_face], paths, skipped)
+
+
+def list_faces(
+    source: Path, label_pattern: str | re.Pattern[str] | None, label_column: str | int | None
+) -> Listing:
+    """The files and the labels of `load_faces`, with nothing decoded yet."""
+    if source.is_dir():
+        if label_column is not None:
+            raise ValueError(f"a label column applies to a list, and {source} is a folder")
+        listing = list_folder(source, label_pattern)
+    elif label_pattern is not None and source.exists():
+        raise ValueError(f"a label pattern applies to a folder, and {source} is a file")
+    else:
+        listing = read_list(source, label_column)
+    warn_of_lookalikes(listing.labels)
+    return listing
 
 
 def load_crops(
@@ -158,7 +165,7 @@ def load_stack(
     return np.frombuffer(pixels, np.uint8).reshape(len(paths), *shapes[0])
 
 
-def read_each(paths: Sequence[Path], read: Callable[[Path], Result]) -> Iterator[Result]:
+def read_each(paths: Sequence[Any], read: Callable[[Any], Result]) -> Iterator[Result]:
     """What `read` makes of each file, in order. The first few show whether threads would pay."""
     from concurrent.futures import ThreadPoolExecutor
 

@@ -5,7 +5,7 @@ Each function returns its Matplotlib figure. Pass a Figure or SubFigure as `figu
 
 from pcaface.plot.components import eigenfaces, reconstruction, spectrum, wavelet_bands
 from pcaface.plot.curves import cmc, convergence, roc, sweep
-from pcaface.plot.photos import faces
+from pcaface.plot.photos import faces, names
 from pcaface.plot.verdicts import candidates, distances
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "distances",
     "eigenfaces",
     "faces",
+    "names",
     "reconstruction",
     "roc",
     "spectrum",

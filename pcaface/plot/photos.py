@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pcaface._extras import require
 from pcaface.detection import Face, find_faces
-from pcaface.detection.faces import Box
 from pcaface.filters.smoothing import rescaled
 from pcaface.images.decoding import as_grey
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
+from pcaface.recognition.matches import KNOWN, UNKNOWN, Match
 
 PHOTO_INCHES = 9.0  # the longer side
 CROWD = 12  # among more faces, scores would hide them
@@ -39,6 +39,25 @@ def faces(
     return axes.figure
 
 
+def names(image: Any, matches: Iterable[Match], *, figure: Figure | None = None) -> Figure:
+    """A photo with each face boxed, and named if it is known.
+
+    Parameters
+    ----------
+    image : array, Pillow image or path
+    matches : Matches
+        What `identify_all` or `identify` gave for this image.
+    figure : Figure or SubFigure, optional
+    """
+    axes = _photo(as_grey(image, "image"), figure)
+    for match in matches:
+        if match.status == KNOWN:
+            _mark(axes, match.box, canvas.name(match.label, 30), canvas.GREEN)
+        elif match.status == UNKNOWN:
+            _mark(axes, match.box, UNKNOWN, canvas.ORANGE)
+    return axes.figure
+
+
 def _photo(picture: Any, figure: Figure | None) -> Axes:
     """Axes that show the picture, in the coordinates of its own pixels."""
     (height, width), longer = picture.shape, max(picture.shape)
@@ -51,7 +70,7 @@ def _photo(picture: Any, figure: Figure | None) -> Axes:
     return axes
 
 
-def _mark(axes: Axes, box: Box, caption: str, colour: str) -> None:
+def _mark(axes: Axes, box: Sequence[int], caption: str, colour: str) -> None:
     x, y, width, height = box
     outline = require("matplotlib.patches", "plot").Rectangle
     axes.add_patch(outline((x, y), width, height, fill=False, color=colour, linewidth=1.5))

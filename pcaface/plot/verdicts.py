@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._arrays import Floats, as_numbers
+from pcaface.images.decoding import as_grey
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
 from pcaface.recognition import AnyRecognizer
@@ -30,21 +31,19 @@ def candidates(
     Parameters
     ----------
     model : Eigenfaces, Fisherfaces or FaceRecognizer
-    probe : (height, width) array
+    probe : one picture, in any form that the model takes
     gallery : (n, height, width) array, optional
-        The enrolled images, in the order of ``model.labels_``. A model keeps no pictures, so
-        without them the candidates are drawn as bars.
+        The enrolled images, in the order of ``model.labels_``, such as ``model.pictures_``.
+        Without them the candidates are drawn as bars.
     top : int
         The most people to show.
     figure : Figure or SubFigure, optional
     """
-    probe = as_numbers(probe, "probe")
-    if probe.shape != model.image_shape_:
-        raise ValueError(f"the probe has shape {probe.shape}, not {model.image_shape_}")
+    probe = as_grey(probe, "probe")
     photos = None if gallery is None else as_numbers(gallery, "gallery")
     if photos is not None and len(photos) != len(model.labels_):
         raise ValueError(f"gallery has {len(photos)} images, but {len(model.labels_)} are enrolled")
-    matches = model.identify(probe, top=top)
+    matches = model.identify([probe], top=top)
     match = matches[0]
     names = [canvas.name(label, 14) for label in match.candidates]
 

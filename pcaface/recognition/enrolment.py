@@ -5,43 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Indices, batches
-from pcaface.recognition.labels import Label, label_array, number_people, person_means
+from pcaface.recognition.labels import Label, label_array, number_people
 from pcaface.recognition.method import Subspace
+from pcaface.recognition.rows import Rows
 
 DISTANCES_AT_ONCE = 2**21  # 16 MB
-
-
-class Rows:
-    """Rows that never change, yet are appended to without copying them all each time.
-
-    Successive versions share one buffer with room to spare, and each sees only its own length.
-    """
-
-    def __init__(self, array: Array) -> None:
-        self.array = self._buffer = array
-        self._claims: dict[int, object] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Rows, (self.array,)
-
-    def appended(self, more: Array) -> Rows:
-        start, end = len(self.array), len(self.array) + len(more)
-        longer = Rows(self._buffer)
-        # Only the first version to grow from this one may use the room after it.
-        if end <= len(self._buffer) and self._claims.setdefault(start, claim := object()) is claim:
-            longer._claims = self._claims
-        else:
-            longer._buffer = np.empty((end + start // 2, more.shape[1]), self.array.dtype)
-            longer._buffer[:start] = self.array
-        longer._buffer[start:end] = more
-        longer.array = longer._buffer[:end]
-        return longer
 
 
 @dataclass(frozen=True)
@@ -88,7 +61,7 @@ class Enrolment:
         centres = self.centres
         if centres is not None and len(added):
             affected = np.flatnonzero(np.isin(people, added))
-            fresh = self.subspace.centres(person_means(rows.array[affected], people[affected]))
+            fresh = self.subspace.centres(rows.array[affected], people[affected])
             centres = np.concatenate([centres, fresh[: len(names) - len(centres)]])
             centres[np.unique(added)] = fresh
         return Enrolment(self.subspace, names, people, rows, centres)

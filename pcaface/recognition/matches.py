@@ -48,6 +48,7 @@ class Match(NamedTuple):
     candidates: list[Label]
     candidate_distances: list[float]
     candidate_indices: list[int]
+    box: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +64,17 @@ class Matches:
     distance : (n,) floats
         To the nearest enrolled image.
     face_distance : (n,) floats
-        How unlike the training crops the probe is.
+        How unlike a face the probe is.
     candidates : (n, top) labels
         The nearest people, nearest first, whatever the status.
     candidate_distances, candidate_indices : (n, top)
         The distance to each candidate's nearest image, and its place in the model's `labels_`.
+    box : (n, 4) integers
+        x, y, width and height of the face, as in `Face`. Zeros where there is none.
     threshold, face_threshold : float
         The limits that `distance` and `face_distance` were held to.
     calibration : str
-        What set `threshold`: "held_out_people", "same_person", "strangers" or "manual".
+        The best evidence behind `threshold`, as in `Calibration.source`.
     """
 
     status: Array
@@ -81,6 +84,7 @@ class Matches:
     candidates: Array
     candidate_distances: Floats
     candidate_indices: Indices
+    box: Indices
     threshold: float
     face_threshold: float
     calibration: Source

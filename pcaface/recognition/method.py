@@ -3,49 +3,115 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, Indices, Shape
+from pcaface._arrays import Array, Floats, Indices, Shape, require_finite
+from pcaface.images.decoding import decode
+from pcaface.recognition.calibration.faceness import Faceness, SketchFaceness
+from pcaface.recognition.calibration.screening import non_faces
+from pcaface.recognition.pixels import PixelRange, as_stack, restore_stack
 
 S = TypeVar("S", bound="Subspace")
 
+# A method that relearns does so once this share of the gallery came after the last time. The sizes
+# at which that happens grow geometrically, so enrolling one by one costs a fixed number of fits.
+STALE_SHARE = 0.1
+SMALL_GALLERY = 256  # images; up to here one new picture matters, and a fit is quick
+
 
 class Method(ABC, Generic[S]):
-    """How to describe images of one shape, and to learn a subspace from them. It never changes."""
+    """How to read and describe pictures, and to learn a subspace from them. It never changes.
+
+    A *stack* is what the method reads pictures into: by default, grey images of one shape.
+    """
 
     depends_on_scale: ClassVar[bool] = True  # on whether white is 1, 255 or 65535
     match_proves_face: ClassVar[bool] = False  # it knows people in light that fails the face test
+    finds_faces: ClassVar[bool] = False
+    relearns: ClassVar[bool] = False  # by itself as the gallery grows, and when a model is loaded
 
     @property
     @abstractmethod
     def shape(self) -> Shape: ...
 
+    @property
+    def picture_shape(self) -> Shape:
+        """Of the training pictures as they were given, or of most of them."""
+        return self.shape
+
     @abstractmethod
-    def features(self, images: Array) -> Array:
-        """One row for each image. Nothing learnt is used."""
+    def features(self, stack: Array) -> Array:
+        """One row for each picture. Nothing learnt from the gallery is used."""
 
     @abstractmethod
     def fit(self, features: Array, people: Indices) -> S: ...
 
     @abstractmethod
-    def cross_validate(
-        self, subspace: S, features: Array, vectors: Array, people: Indices, rows: Indices
-    ) -> HeldOutScores:
-        """Hide parts of the training set, and turn these rows into impostors as far as possible."""
+    def refit(self, features: Array, people: Indices) -> S | None:
+        """Fit what a removal has left, with fewer components if need be; None if nothing can be."""
 
     @abstractmethod
-    def restore(self, archive: Archive) -> tuple[Method[S], S]:
-        """The method as it was at the saved fit, and its subspace."""
+    def blank(self) -> S:
+        """A subspace that has learnt nothing."""
+
+    @abstractmethod
+    def distinct(self, features: Array, people: Indices) -> Indices:
+        """The rows that are not near-copies of an earlier picture of the same person."""
+
+    @abstractmethod
+    def cross_validate(
+        self, subspace: S, features: Array, vectors: Array, people: Indices, rows: Samples
+    ) -> HeldOutScores:
+        """Hide parts of the training set, to see how far strangers and new pictures would lie."""
+
+    def read(self, images: Any) -> Array:
+        """The stack for some probes."""
+        stack = as_stack(images, self.shape)
+        require_finite(stack, "images")
+        return stack
+
+    def read_file(self, path: Path) -> Array:
+        """The little that `read` needs of one file, so that many can be held at once."""
+        return decode(path, self.shape)
+
+    def read_subjects(self, images: Any, labels: Any, earlier: Any) -> tuple[Array, Array]:
+        """The stack for pictures of named people, and which of them show no face.
+
+        `earlier` is the stack and the labels of those already enrolled, if they are kept.
+        """
+        stack = self.read(images)
+        return stack, non_faces(stack, stack if earlier is None else earlier[0])
+
+    def read_strangers(self, images: Any) -> Array:
+        return self.read(images)
+
+    def boxes(self, stack: Array) -> Indices:
+        """Where each face is in its picture."""
+        return np.tile([0, 0, *self.shape[::-1]], (len(stack), 1))
+
+    def fit_faceness(self, stack: Array, people: Indices) -> Faceness:
+        return SketchFaceness.fit(stack, people)
+
+    def refit_is_due(self, n_images: int, n_unlearnt: int) -> bool:
+        """A person whom the whitening has not seen attracts strangers."""
+        return self.relearns and (n_images <= SMALL_GALLERY or n_unlearnt >= STALE_SHARE * n_images)
 
     def state(self) -> State:
         return {}
 
-    def refit_is_due(self, n_images: int, n_unlearnt: int, has_new_person: bool) -> bool:
-        """Whether to learn anew after an enrolment. If ever, the subspace has `features_of`."""
-        return False
+    def stack_state(self, stack: Array) -> State:
+        return {"pixels": stack, "type": stack.dtype.name}
+
+    def restore_stack(self, archive: Archive) -> Array:
+        return restore_stack(archive, self.shape)
+
+    def restore_subspace(self, archive: Archive) -> S:
+        """Only for a subspace that is saved, and not learnt anew on loading."""
+        raise NotImplementedError
 
 
 class Subspace(ABC):
@@ -68,20 +134,40 @@ class Subspace(ABC):
     def distances(self, probes: Array, vectors: Array) -> Floats:
         """The distance from each probe's vector to each enrolled vector."""
 
-    @abstractmethod
-    def state(self) -> State: ...
+    def greatest_distance(self, pixels: PixelRange | None) -> float:
+        """Between any two pictures. By default a distance is 1 less a cosine."""
+        return 2
 
-    def centres(self, means: Floats) -> Array:
-        """The vectors that stand for whole people, from the means of their vectors."""
-        return means
+    def centres(self, vectors: Array, people: Indices) -> Array:
+        """The vector that stands for each of these people, if `centre_weight` is not zero."""
+        raise NotImplementedError
 
     def random_points(self, vectors: Array) -> Array:
         """Where impostors may fall by chance, if the space is small enough for that to matter."""
         return vectors[:0]
 
-    def features_of(self, vectors: Array) -> Array:
-        """Undo `embed`, where that is possible."""
+    def prior_threshold(
+        self, rate: float, n_people: int, genuine: Floats, doubt: float
+    ) -> float | None:
+        """The threshold that experience with other people suggests, if there is any.
+
+        `doubt` falls from 1 towards 0 as the gallery gathers evidence of its own.
+        """
+        return None
+
+    def features_of(self, vectors: Array) -> Array | None:
+        """Undo `embed`, where that is possible. Files of format 1 have nothing else to refit on."""
+        return None
+
+    def state(self) -> State:
         raise NotImplementedError
+
+
+class Samples(NamedTuple):
+    """Rows of the training set."""
+
+    distinct: Indices  # near-copies count once
+    impostors: Indices  # those of them to turn into impostors, as far as possible
 
 
 class HeldOutScores(NamedTuple):

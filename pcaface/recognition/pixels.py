@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pcaface._archive import Archive
 from pcaface._arrays import (
+    KERNEL_TYPES,
     Array,
     Shape,
     as_numbers,
@@ -67,6 +68,12 @@ def _not_grey(array: Array) -> ValueError:
         "(n, height, width) stack. load_image and load_faces turn colour files grey, and Pillow "
         "images may have any mode"
     )
+
+
+def restore_stack(archive: Archive, shape: Shape) -> Array:
+    types = {dtype.name: dtype.type for dtype in KERNEL_TYPES}
+    archive.check((name := archive.scalar("type", str)) in types, "type is not a pixel type")
+    return archive.array("pixels", types[name], (None, *shape))
 
 
 class PixelRange(NamedTuple):

@@ -2,28 +2,50 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import wraps
+from itertools import compress
 from numbers import Real
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Shape, as_count
+from pcaface._arrays import Array, Indices, Shape, as_count
 from pcaface._estimator import Estimator
+from pcaface._tables import are_words, column_names, require_same_names
+from pcaface._text import warn_of_lookalikes
+from pcaface.recognition import notices, saving
 from pcaface.recognition.calibration import thresholds
+from pcaface.recognition.calibration.impostors import SUPPLIED
 from pcaface.recognition.calibration.thresholds import Calibration, FaceRule
 from pcaface.recognition.labels import Label, Labels, as_label, as_labels
-from pcaface.recognition.matches import KNOWN, Matches, decide
+from pcaface.recognition.matches import KNOWN, NOT_FACE, Matches, decide
 from pcaface.recognition.method import S
-from pcaface.recognition.pixels import as_training_stack
 from pcaface.recognition.state import FittedState, M
 
 AnyRecognizer: TypeAlias = "Recognizer[Any, Any]"
 Self = TypeVar("Self", bound=AnyRecognizer)
+Call = TypeVar("Call", bound=Callable[..., Any])
+
+
+def takes_x_and_y(method: Call) -> Call:
+    @wraps(method)
+    def call(*arguments: Any, **named: Any) -> Any:
+        ours = {{"X": "images", "y": "labels"}.get(name, name): v for name, v in named.items()}
+        return method(*arguments, **ours)
+
+    return cast("Call", call)
+
+
+def as_rate(rate: object) -> float:
+    if not isinstance(rate, Real) or not 0 < float(rate) < 1:
+        raise ValueError(f"false_accept_rate must lie between 0 and 1, not {rate!r}")
+    return float(rate)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,6 +54,7 @@ class Recognizer(Estimator, Generic[M, S]):
 
     Images are an ``(n, height, width)`` stack, a list of 2-D arrays, one 2-D image, or flattened
     rows. Labels are strings or integers. Any number of threads may use one model at once.
+    scikit-learn's names `X` and `y` may stand for `images` and `labels`.
     """
 
     false_accept_rate: float = 0.01
@@ -43,45 +66,88 @@ class Recognizer(Estimator, Generic[M, S]):
     _has_classic_rule: ClassVar[bool] = False  # two thresholds by hand, both on the one distance
     _fitted_state = cast("FittedState[Any, Any] | None", None)  # unannotated: not a parameter
 
-    @abstractmethod
-    def method_for(self, shape: Shape) -> M:
-        """Check the parameters, and give the method that they describe for images of this shape."""
+    skipped_ = cast("Indices", np.empty(0, np.intp))  # the images that the last `fit` left out
 
-    def fit(self: Self, images: ArrayLike, labels: Labels) -> Self:
-        """Learn the subspace, enrol these images and calibrate, forgetting everything earlier."""
+    @abstractmethod
+    def read_training_set(self, images: Any, labels: Labels) -> tuple[M, Any]:
+        """Check the parameters, and give the method that suits these images, and them for it."""
+
+    @abstractmethod
+    def _saved_method(self, archive: Archive, shape: Shape) -> M: ...
+
+    def _input(self, images: Any) -> Any:
+        """The images as the method is to get them."""
+        return images
+
+    def _checked_input(self, images: Any) -> Any:
+        require_same_names(column_names(images), self._fitted.columns)
+        return self._input(images)
+
+    @takes_x_and_y
+    def fit(self: Self, images: Any, labels: Labels) -> Self:
+        """Learn the subspace, enrol these images and calibrate, forgetting everything earlier.
+
+        Images that show no face are left out with a warning, and `skipped_` holds their indices.
+        """
         self._check_limits()
-        stack = as_training_stack(images, labels, self.image_shape)
-        method = self.method_for((stack.shape[1], stack.shape[2]))
-        state: FittedState[Any, Any] = FittedState.fit(method, stack, as_labels(labels, len(stack)))
-        self._adopt("_fitted_state", lambda _: state)
+        labels = list(labels) if isinstance(labels, Iterator) else labels
+        method, pictures = self.read_training_set(images, labels)
+        names = as_labels(labels, len(pictures))
+        stack, is_empty = method.read_subjects(pictures, names, None)
+        kept = stack[~is_empty] if is_empty.any() else stack
+        state: FittedState[Any, Any] = FittedState.fit(
+            method, kept, list(compress(names, ~is_empty))
+        )
+        self._calibration(state)  # it refuses thresholds on another scale
+        notices.warn_of_skipped(is_empty, names)
+        notices.warn_of_same_person(state.lookalikes, names)
+        self._adopt("_fitted_state", lambda _: replace(state, columns=column_names(images)))
+        self.skipped_ = np.flatnonzero(is_empty)
         return self
 
-    def enroll(self: Self, images: ArrayLike, labels: Labels) -> Self:
+    @takes_x_and_y
+    def enroll(self: Self, images: Any, labels: Labels) -> Self:
         """Add images of new or known people. One label may stand for all the images.
 
         The thresholds follow the larger gallery. Eigenfaces and Fisherfaces keep their subspace,
         while FaceRecognizer learns its own anew as the gallery grows.
+
+        Raises
+        ------
+        NoFaceError
+            If any image shows no face. Then none is enrolled.
         """
-        stack = self._fitted.checked(images)
-        labels = as_labels(labels, len(stack))
-        if not labels:
-            return self
-        return self._update(lambda state: state.enrolling(stack, labels))
+        state = self._fitted
+        labels = list(labels) if isinstance(labels, Iterator) else labels
+        earlier = state.pictures and (state.pictures.enrolled.array, state.enrolment.image_labels)
+        stack, is_empty = state.method.read_subjects(self._checked_input(images), labels, earlier)
+        names = as_labels(labels, len(state.checked(stack)))
+        if is_empty.any():
+            raise notices.NoFaceError(np.flatnonzero(is_empty).tolist())
+        if names:
+            if not set(names) <= set(state.enrolment.labels):
+                warn_of_lookalikes([*state.enrolment.labels, *names])
+            self._update(lambda state: state.enrolling(stack, names))
+            notices.warn_of_same_person(self.lookalikes_, names)
+        return self
 
     def remove(self: Self, label: Label) -> Self:
-        """Delete a person's label and vectors.
-
-        If they were in the training set, the subspace still reflects their images. Only a new
-        `fit` without them erases that.
-        """
+        """Erase a person. The model is learnt anew from the pictures of the others."""
         return self._update(lambda state: state.removing(as_label(label)))
 
-    def calibrate(self: Self, strangers: ArrayLike) -> Self:
-        """Set the threshold from faces of people who are not enrolled, replacing earlier ones."""
-        stack = self._fitted.checked(strangers)
+    def calibrate(self: Self, strangers: Any) -> Self:
+        """Hold the threshold to faces of people who are not enrolled, replacing earlier ones."""
+        state = self._fitted
+        stack = state.checked(state.method.read_strangers(self._checked_input(strangers)))
+        if len(stack) < thresholds.FEWEST_STRANGERS:
+            raise ValueError(
+                f"calibrate needs at least {thresholds.FEWEST_STRANGERS} faces of people who are "
+                f"not enrolled, and got {len(stack)}; 100 or more, of many people, are best"
+            )
         return self._update(lambda state: state.calibrated_on(stack))
 
-    def identify(self, images: ArrayLike, top: int = 5) -> Matches:
+    @takes_x_and_y
+    def identify(self, images: Any, top: int = 5) -> Matches:
         """Call each image known, unknown or not a face, and list the `top` nearest people.
 
         Raises
@@ -90,33 +156,67 @@ class Recognizer(Estimator, Generic[M, S]):
             If the training set was too small to set a threshold from. It says what to supply.
         """
         state = self._fitted
-        stack, enrolment = state.checked(images), state.enrolment
+        return self._judge(state, self._probes(state, images), top)
+
+    def read_file(self, path: Path) -> Array:
+        """One image file, reduced to what this model needs of it. Lists of these are `images`."""
+        return self._fitted.method.read_file(path)
+
+    def _probes(self, state: FittedState[M, S], images: Any) -> Array:
+        return state.checked(state.method.read(self._checked_input(images)))
+
+    def _judge(self, state: FittedState[M, S], stack: Array, top: int) -> Matches:
+        enrolment = state.enrolment
         distances, indices = enrolment.candidates(state.embed(stack), as_count(top, "top"))
-        limits = self._calibration(state)
-        nearest = distances[:, 0].copy()
+        limits, nearest = self._calibration(state), distances[:, 0].copy()
         status, face_distances = decide(nearest, state.faceness.distances(stack), limits)
         assert limits.threshold is not None
         candidates = enrolment.label_array[enrolment.people[indices]]
         label = candidates[:, 0].astype(object)
         label[status != KNOWN] = None
+        boxes = state.method.boxes(stack) * (status != NOT_FACE)[:, None]
         return Matches(
-            status, label, nearest, face_distances, candidates, distances, indices,
+            status, label, nearest, face_distances, candidates, distances, indices, boxes,
             limits.threshold, limits.face_threshold, limits.source,
         )  # fmt: skip
 
-    def predict(self, images: ArrayLike) -> Array:
+    @takes_x_and_y
+    def predict(self, images: Any) -> Array:
         """The label of the nearest person, even for a stranger: `identify` can say "unknown"."""
         state = self._fitted
-        _, indices = state.enrolment.candidates(state.embed(state.checked(images)), 1)
+        _, indices = state.enrolment.candidates(state.embed(self._probes(state, images)), 1)
         return np.asarray(state.enrolment.label_array[state.enrolment.people[indices[:, 0]]])
 
-    def score(self, images: ArrayLike, labels: Labels) -> float:
+    @takes_x_and_y
+    def score(self, images: Any, labels: Labels) -> float:
         """The share of images that `predict` labels rightly."""
         predicted = self.predict(images).tolist()
         if not predicted:
             raise ValueError("there are no images to score")
         pairs = zip(predicted, as_labels(labels, len(predicted)), strict=True)
         return sum(found == wanted for found, wanted in pairs) / len(predicted)
+
+    @property
+    def finds_faces_(self) -> bool:
+        """Whether the model finds the face in a picture, or else compares pictures whole."""
+        return self._fitted.method.finds_faces
+
+    @property
+    def pictures_(self) -> Array | None:
+        """What the model keeps of each enrolled image. A file of format 1 keeps none."""
+        pictures = self._fitted.pictures
+        stack = pictures.enrolled.array if pictures else None
+        return None if stack is None else (stack["crop"] if stack.dtype.names else stack).copy()
+
+    @property
+    def n_strangers_(self) -> int:
+        """How many faces `calibrate` was last given."""
+        return int(np.count_nonzero(self._fitted.impostors.owners == SUPPLIED))
+
+    @property
+    def lookalikes_(self) -> list[tuple[Label, Label]]:
+        """Pairs of labels that seem to be one person, in some of their pictures at least."""
+        return self._fitted.lookalikes
 
     @property
     def classes_(self) -> Array:
@@ -133,12 +233,19 @@ class Recognizer(Estimator, Generic[M, S]):
 
     @property
     def image_shape_(self) -> Shape:
-        """The (height, width) that every image must have."""
-        return self._fitted.method.shape
+        """The (height, width) of the training images, or of most of them."""
+        return self._fitted.method.picture_shape
 
     @property
     def n_features_in_(self) -> int:
         return self.image_shape_[0] * self.image_shape_[1]
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns of the table that the model was fitted on, if they have names."""
+        if not (names := self._fitted.columns) or not are_words(names):
+            raise AttributeError("feature_names_in_ exists only after a fit on named columns")
+        return np.array(names, object)
 
     @property
     def calibration_(self) -> Calibration:
@@ -157,8 +264,10 @@ class Recognizer(Estimator, Generic[M, S]):
 
     def _calibration(self, state: FittedState[M, S]) -> Calibration:
         self._check_limits()
-        evidence = state.evidence
-        threshold, source = thresholds.recognition_threshold(evidence, self.false_accept_rate)
+        evidence, rate = state.evidence, self.false_accept_rate
+        threshold, source = thresholds.recognition_threshold(
+            evidence, rate, state.prior_threshold(rate)
+        )
         strangers = evidence.supplied if source == "strangers" else evidence.held_out
         if self.threshold is not None:
             threshold, source = float(self.threshold), "manual"
@@ -168,12 +277,11 @@ class Recognizer(Estimator, Generic[M, S]):
         rule: FaceRule = "distance" if self._has_classic_rule and all(by_hand) else "faceness"
         if state.method.match_proves_face and not any(by_hand):
             rule = "faceness_or_match"
+        self._check_scales(state, rule)
         return Calibration(source, threshold, float(limit), *samples, rule)
 
     def _check_limits(self) -> None:
-        rate: object = self.false_accept_rate
-        if not isinstance(rate, Real) or not 0 < float(rate) < 1:
-            raise ValueError(f"false_accept_rate must lie between 0 and 1, not {rate!r}")
+        as_rate(self.false_accept_rate)
         for name in "threshold", "face_threshold":
             limit = getattr(self, name)
             if limit is not None and not (isinstance(limit, Real) and float(limit) >= 0):
@@ -182,9 +290,31 @@ class Recognizer(Estimator, Generic[M, S]):
         if self._has_classic_rule and near is not None and far is not None and near > far:
             raise ValueError(f"threshold={near} must not exceed face_threshold={far}")
 
+    def _check_scales(self, state: FittedState[M, S], rule: FaceRule) -> None:
+        """A limit copied from another method would let everything pass. Infinity says so openly."""
+        if not state.pictures:  # a file of format 1 keeps the limits that it was saved with
+            return
+        greatest = state.subspace.greatest_distance(state.pixel_range)
+        is_alone = self._has_classic_rule and rule != "distance"
+        for name, high, is_strict in (
+            ("threshold", greatest, False),
+            (
+                "face_threshold",
+                greatest if rule == "distance" else state.faceness.greatest,
+                is_alone,
+            ),
+        ):
+            limit = getattr(self, name)
+            if limit is not None and limit > high and (limit < math.inf or is_strict):
+                also = ". The classic rule on the distance needs threshold too" if is_strict else ""
+                raise ValueError(
+                    f"{name}={limit} is not on this model's scale, which ends at {high:.3g}: leave "
+                    f"it out, and see what {name}_ is{also}"
+                )
+
     def _update(self: Self, change: Callable[[FittedState[M, S]], FittedState[M, S]]) -> Self:
         self._require_fitted()
-        self._adopt("_fitted_state", change)
+        self._adopt("_fitted_state", lambda old: replace(change(old), columns=old.columns))
         return self
 
     @property
@@ -197,11 +327,14 @@ class Recognizer(Estimator, Generic[M, S]):
         return self._fitted_state is not None
 
     def _state(self) -> State:
-        return self._fitted.state()
+        state = self._fitted
+        return {**saving.saved(state), "feature_names": state.columns}
 
     def _restore(self, archive: Archive) -> None:
         self._check_limits()
         height, width = archive.shape("image_shape", 2)
         if isinstance(self.image_shape, list):  # the file has no tuples
             self.image_shape = tuple(self.image_shape)
-        self._fitted_state = FittedState.restore(archive, self.method_for((height, width)))
+        state = saving.restored(archive, self._saved_method(archive, (height, width)))
+        names = archive.labels("feature_names") if "feature_names" in archive else None
+        self._fitted_state = replace(state, columns=names)

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, batches, require_finite
+from pcaface._arrays import Array, Floats, batches
+from pcaface._tables import Names
 from pcaface.recognition.calibration import thresholds
 from pcaface.recognition.calibration.faceness import Faceness
 from pcaface.recognition.calibration.genuine import newest_genuine_distances
@@ -24,19 +24,23 @@ from pcaface.recognition.calibration.impostors import (
     Impostors,
     sample_rows,
 )
+from pcaface.recognition.calibration.lookalikes import find_lookalikes
 from pcaface.recognition.enrolment import Enrolment
 from pcaface.recognition.labels import Label, number_people
-from pcaface.recognition.method import Method, S
-from pcaface.recognition.pixels import PixelRange, as_stack
+from pcaface.recognition.method import Method, S, Samples
+from pcaface.recognition.pictures import Pictures
+from pcaface.recognition.pixels import PixelRange
 
 M = TypeVar("M", bound=Method[Any])
 
 PROBES_AT_ONCE = 1024  # bounds the memory for their features
+USUAL_RATE = 0.01
 
 
 @dataclass(frozen=True)
 class FittedState(Generic[M, S]):
     method: M
+    pictures: Pictures | None  # None for a model from a file of format 1
     pixel_range: PixelRange | None  # None if the method does not depend on the scale
     faceness: Faceness
     subspace: S
@@ -44,17 +48,42 @@ class FittedState(Generic[M, S]):
     impostors: Impostors
     genuine: Floats
     n_unlearnt: int = 0  # images enrolled since the subspace was learnt
+    columns: Names | None = None  # of the table that it was fitted on
 
     @classmethod
     def fit(cls, method: M, stack: Array, labels: list[Label]) -> FittedState[M, S]:
-        learnt = _learn(method, method.features(stack), labels)
-        pixel_range = PixelRange.of(stack) if method.depends_on_scale else None
-        return cls(method, pixel_range, Faceness.fit(stack, number_people(labels)[1]), *learnt)
+        features = method.features(stack)
+        subspace = method.fit(features, number_people(labels)[1])
+        return cls._around(method, subspace, stack, features, labels)
 
-    def checked(self, images: ArrayLike) -> Array:
-        """A stack of finite images with the size, scale and orientation of the training set."""
-        stack = as_stack(images, self.method.shape)
-        require_finite(stack, "images")
+    @classmethod
+    def rebuilt(
+        cls, method: M, pictures: Pictures, labels: list[Label], n_learnt: int
+    ) -> FittedState[M, S]:
+        """Fit the first pictures, enrol the rest and calibrate. Nothing else has any part in it."""
+        stack = pictures.enrolled.array
+        for count in n_learnt, len(stack), 0:  # the first may have become too few to learn from
+            features, people = method.features(stack[:count]), number_people(labels[:count])[1]
+            if subspace := method.refit(features, people) if count else None:
+                break
+        state = cls._around(
+            method, subspace or method.blank(), stack[:count], features, labels[:count]
+        )
+        if count < len(stack):
+            state = state._adding(stack[count:], labels[count:])
+        return state.calibrated_on(pictures.strangers) if len(pictures.strangers) else state
+
+    @classmethod
+    def _around(
+        cls, method: M, subspace: S, stack: Array, features: Array, labels: list[Label]
+    ) -> FittedState[M, S]:
+        pixel_range = PixelRange.of(stack) if method.depends_on_scale and len(stack) else None
+        faceness = method.fit_faceness(stack, number_people(labels)[1])
+        calibrated = _cross_validated(method, subspace, features, labels)
+        return cls(method, Pictures.of(stack), pixel_range, faceness, subspace, *calibrated)
+
+    def checked(self, stack: Array) -> Array:
+        """The stack, if it has the scale and the orientation of the training set."""
         if self.pixel_range:
             self.pixel_range.require_same_scale(stack)
         self.faceness.require_upright(stack)
@@ -64,10 +93,16 @@ class FittedState(Generic[M, S]):
         parts = batches(len(stack), 1, PROBES_AT_ONCE)
         return np.concatenate([self.subspace.embed(self.method.features(stack[p])) for p in parts])
 
+    def prior_threshold(self, rate: float) -> float | None:
+        owners = self.impostors.owners[self.impostors.owners != SUPPLIED]
+        doubt = thresholds.doubt(len(owners), len(np.unique(owners)))
+        return self.subspace.prior_threshold(rate, len(self.enrolment.labels), self.genuine, doubt)
+
     @cached_property
     def evidence(self) -> thresholds.Evidence:
         """The samples of distances that the recognition threshold is set from."""
-        _, owners, distances = self.impostors
+        owners, prior = self.impostors.owners, self.prior_threshold(USUAL_RATE)
+        pairs, distances = find_lookalikes(self.impostors, self.enrolment, self.genuine, prior)
         measured = np.isfinite(distances)
         is_held_out = measured & (owners != SUPPLIED)
         n_people = len(np.unique(owners[is_held_out]))
@@ -76,99 +111,98 @@ class FittedState(Generic[M, S]):
             points = self.subspace.random_points(self.enrolment.vectors)
             by_chance = Impostors.supplied(points, self.enrolment).distances
         supplied, held_out = distances[measured & ~is_held_out], distances[is_held_out]
-        return thresholds.Evidence(supplied, held_out, n_people, self.genuine, by_chance)
+        return thresholds.Evidence(supplied, held_out, n_people, self.genuine, by_chance, pairs)
+
+    @property
+    def lookalikes(self) -> list[tuple[Label, Label]]:
+        labels = self.enrolment.labels
+        return [(labels[a], labels[b]) for a, b in self.evidence.lookalikes]
 
     def enrolling(self, stack: Array, labels: list[Label]) -> FittedState[M, S]:
-        before, n_unlearnt = self.enrolment, self.n_unlearnt + len(stack)
-        state = replace(self, faceness=self.faceness.having_seen(stack), n_unlearnt=n_unlearnt)
-        has_new_person = not set(labels) <= set(before.labels)
-        if self.method.refit_is_due(len(before.people) + len(stack), n_unlearnt, has_new_person):
-            return state._refitting(stack, labels)
+        before = self.enrolment
+        count = len(before.people) + len(stack)
+        is_due = self.method.refit_is_due(count, self.n_unlearnt + len(stack))
+        if self.pictures and (is_due or self.n_unlearnt == len(before.people)):
+            pictures = self.pictures._replace(enrolled=self.pictures.enrolled.appended(stack))
+            return self.rebuilt(self.method, pictures, before.image_labels + labels, count)
+        state = self._adding(stack, labels)
+        return state._relearnt_from_vectors() if is_due else state
 
-        # No subspace has seen these images, so they are also honest samples for calibration.
-        vectors, genuine = self.embed(stack), self.genuine
-        after = before.adding(vectors, labels)
+    def _adding(self, stack: Array, labels: list[Label]) -> FittedState[M, S]:
+        """Enrol in the subspace as it is."""
+        before, genuine, pictures = self.enrolment, self.genuine, self.pictures
+        after = before.adding(vectors := self.embed(stack), labels)
         people = after.people[len(before.people) :]
         impostors = self.impostors.after_enrolling(np.unique(people), before, after)
-        rows = sample_rows(people, impostors.owners)
-        impostors = impostors.joined(Impostors.of(vectors[rows], people[rows], after))
-        if len(genuine) < MAX_IMPOSTORS:
-            genuine = np.concatenate([genuine, newest_genuine_distances(after, people)])
-        return replace(state, enrolment=after, impostors=impostors, genuine=genuine)
-
-    def _refitting(self, stack: Array, labels: list[Label]) -> FittedState[M, S]:
-        """Learn anew from the enrolled images and these, and keep the supplied impostors."""
-        features_of, old = self.subspace.features_of, self.enrolment
-        features = np.concatenate([features_of(old.vectors), self.method.features(stack)])
-        subspace, new, impostors, genuine = _learn(self.method, features, old.image_labels + labels)
-        supplied = features_of(self.impostors.vectors[self.impostors.owners == SUPPLIED])
-        impostors = impostors.joined(Impostors.supplied(subspace.embed(supplied), new))
-        kept = self.method, self.pixel_range, self.faceness
-        return FittedState(*kept, subspace, new, impostors, genuine)
+        # No subspace has seen these images, so they are honest samples. A method that relearns
+        # soon has them anyway, and must not depend on the batches in which they came.
+        if not self.method.relearns:
+            rows = sample_rows(people, impostors.owners)
+            impostors = impostors.joined(Impostors.of(vectors[rows], people[rows], after))
+            if len(genuine) < MAX_IMPOSTORS:
+                genuine = np.concatenate([genuine, newest_genuine_distances(after, people)])
+        return replace(
+            self,
+            pictures=pictures and pictures._replace(enrolled=pictures.enrolled.appended(stack)),
+            faceness=self.faceness.having_seen(stack),
+            enrolment=after,
+            impostors=impostors,
+            genuine=genuine,
+            n_unlearnt=self.n_unlearnt + len(stack),
+        )
 
     def removing(self, label: Label) -> FittedState[M, S]:
         before = self.enrolment
         if label not in before.labels:
             raise ValueError(f"nobody is enrolled with the label {label!r}")
         person = before.labels.index(label)
+        if self.pictures:
+            kept = before.people != person
+            pictures = Pictures.of(self.pictures.enrolled.array[kept])
+            pictures = pictures._replace(strangers=self.pictures.strangers)
+            labels, n_learnt = (
+                list(compress(before.image_labels, kept)),
+                len(kept) - self.n_unlearnt,
+            )
+            return self.rebuilt(self.method, pictures, labels, int(kept[:n_learnt].sum()))
         after = before.only(np.delete(np.arange(len(before.labels)), person))
         impostors = self.impostors.after_removing(person, before, after)
-        return replace(self, enrolment=after, impostors=impostors)
+        return replace(self, enrolment=after, impostors=impostors)._relearnt_from_vectors()
+
+    def _relearnt_from_vectors(self) -> FittedState[M, S]:
+        """For a model without its pictures: fit what its vectors tell of them, if they do."""
+        old, method = self.enrolment, self.method
+        features = self.subspace.features_of(old.vectors) if old.labels else None
+        if features is None or not (subspace := method.refit(features, old.people)):
+            return self
+        enrolment, impostors, genuine = _cross_validated(
+            method, subspace, features, old.image_labels
+        )
+        supplied = self.impostors.vectors[self.impostors.owners == SUPPLIED]
+        supplied = subspace.embed(self.subspace.features_of(supplied))
+        impostors = impostors.joined(Impostors.supplied(supplied, enrolment))
+        kept = method, None, self.pixel_range, self.faceness
+        return FittedState(*kept, subspace, enrolment, impostors, genuine)
 
     def calibrated_on(self, stack: Array) -> FittedState[M, S]:
-        if len(stack) < thresholds.FEWEST_STRANGERS:
-            raise ValueError(
-                f"calibrate needs at least {thresholds.FEWEST_STRANGERS} faces of people who are "
-                f"not enrolled, and got {len(stack)}; 100 or more, of many people, are best"
-            )
         supplied = Impostors.supplied(self.embed(stack), self.enrolment)
         impostors = self.impostors.without(SUPPLIED).joined(supplied)
         # They may come from another camera, so they set the face test only if nothing else can.
         has_faces = len(self.faceness.unseen) > 1
         faceness = self.faceness if has_faces else self.faceness.having_seen(stack)
-        return replace(self, impostors=impostors, faceness=faceness)
-
-    def state(self) -> State:
-        """Under the names of the file format."""
-        return {
-            "image_shape": self.method.shape,
-            "pixel_range": self.pixel_range._asdict() if self.pixel_range else None,
-            "front_end": self.method.state(),
-            "space": self.subspace.state(),
-            "face_test": self.faceness.state(),
-            "roster": self.enrolment.state(),
-            "strangers": self.impostors.state(),
-            "same_person": self.genuine,
-            "n_unlearnt": self.n_unlearnt,
-        }
-
-    @classmethod
-    def restore(cls, archive: Archive, method: Any) -> FittedState[M, S]:
-        method, subspace = method.restore(archive)
-        enrolment = Enrolment.restore(archive.section("roster"), subspace)
-        state = cls(
-            method,
-            PixelRange.restore(archive.section("pixel_range")) if method.depends_on_scale else None,
-            Faceness.restore(archive.section("face_test"), method.shape),
-            subspace,
-            enrolment,
-            Impostors.restore(archive.section("strangers"), enrolment),
-            archive.array("same_person", np.float64, (None,)),
-            archive.scalar("n_unlearnt", int),
-        )
-        archive.check((state.genuine >= 0).all(), "a distance is negative")
-        archive.check(state.n_unlearnt >= 0, "n_unlearnt is negative")
-        return state
+        pictures = self.pictures and self.pictures._replace(strangers=stack.copy())
+        return replace(self, pictures=pictures, impostors=impostors, faceness=faceness)
 
 
-def _learn(
-    method: Method[S], features: Array, labels: list[Label]
-) -> tuple[S, Enrolment, Impostors, Floats]:
-    """Fit the subspace, enrol the features in it, and cross-validate for the threshold."""
+def _cross_validated(
+    method: Method[S], subspace: S, features: Array, labels: list[Label]
+) -> tuple[Enrolment, Impostors, Floats]:
+    """Enrol the features that the subspace was fitted on, and find the samples for a threshold."""
     _, people = number_people(labels)
-    subspace = method.fit(features, people)
     enrolment = Enrolment.of(subspace, subspace.embed(features), labels)
-    wanted = sample_rows(people, owners=people[:0])
-    scores = method.cross_validate(subspace, features, enrolment.vectors, people, wanted)
-    impostors = Impostors.of(scores.impostors, people[scores.rows], enrolment)
-    return subspace, enrolment, impostors, scores.genuine
+    if not labels:
+        return enrolment, Impostors.of(enrolment.vectors, people, enrolment), np.empty(0)
+    distinct = method.distinct(features, people)
+    samples = Samples(distinct, distinct[sample_rows(people[distinct], owners=people[:0])])
+    scores = method.cross_validate(subspace, features, enrolment.vectors, people, samples)
+    return enrolment, Impostors.of(scores.impostors, people[scores.rows], enrolment), scores.genuine

@@ -46,13 +46,17 @@ class Whitening(NamedTuple):
 
     @classmethod
     def fit(cls, features: Array, people: Indices, shrinkage: Shrinkage) -> Whitening:
-        rows = shrinkage.rows(features, people)
+        rows = shrinkage.rows(features, people) if len(features) else features
         if not rows.any():
-            raise ValueError("the images are constant: each is one flat shade, with no face in it")
+            return cls.identity(features.shape[1])
         if len(rows) == 1:  # PCA asks for two samples, and a zero adds nothing to the scatter
             rows = np.concatenate([rows, np.zeros_like(rows)])
         basis = find_basis(rows, Settings(min(MAX_AXES, *rows.shape), center=False))
         return cls(basis.components, 1 / np.sqrt(1 + basis.singular_values**2 / shrinkage.ridge))
+
+    @classmethod
+    def identity(cls, width: int) -> Whitening:
+        return cls(np.zeros((1, width)), np.ones(1))
 
     @classmethod
     def restore(cls, archive: Archive, width: int) -> Whitening:
@@ -68,6 +72,15 @@ class Whitening(NamedTuple):
 
     def inverse(self) -> Whitening:
         return Whitening(self.axes, 1 / self.factors)
+
+    def as_unseen(
+        self, features: Array, people: Indices, rows: Indices, shrinkage: Shrinkage
+    ) -> Floats:
+        """Vectors for these rows, whose products with whitened unit rows are held-out cosines."""
+        needed = np.flatnonzero(np.isin(people, people[rows]))
+        starred, lengths = self.leave_out(features[needed], people[needed], shrinkage)
+        units = starred / np.where(lengths > 0, lengths, 1)[:, None]
+        return np.asarray(units[np.searchsorted(needed, rows)])
 
     def leave_out(
         self, features: Array, people: Indices, shrinkage: Shrinkage

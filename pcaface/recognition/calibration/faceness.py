@@ -1,13 +1,14 @@
-"""Is this picture like the training crops at all? One test serves every recogniser.
+"""Is this picture a face at all? The face finder can say, or else the training crops must.
 
 The distance from face space in plain pixels is a poor test: a blank wall lies close to any such
-space. This one measures it in a sketch of the picture, which a wall or noise cannot imitate.
+space. `SketchFaceness` measures it in a sketch of the picture, which a wall or noise cannot
+imitate.
 """
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from pcaface.recognition.features import maps
 from pcaface.recognition.features.vectors import lengths, unit_rows
 from pcaface.recognition.whitening import Shrinkage, Whitening
 
+SURE = 0.5  # the least score of a face; a little over zero, since a recogniser is shown more pets
+SCORE_UNIT = 4
 SKETCH_SIDE = 32
 SKETCH_CELLS = 8
 SHADING_WEIGHT = 0.4  # shading varies more among faces than edges do; this evens the two out
@@ -29,7 +32,24 @@ UPRIGHT_SAMPLE = 8  # images of a batch that are checked for being transposed
 CLEARLY_NEARER = 0.7  # turning a non-face hardly changes its distance; turning a face halves it
 
 
-class Faceness(NamedTuple):
+class FinderFaceness:
+    """The face finder's score, as a distance from 0 to 1. It takes nothing from the gallery."""
+
+    threshold = 0.5
+    greatest = 1.0  # a threshold beyond this lets anything pass
+    unseen = np.empty(0)
+
+    def distances(self, sightings: Array) -> Floats:
+        return np.asarray(1 / (1 + np.exp((sightings["score"].astype(float) - SURE) / SCORE_UNIT)))
+
+    def require_upright(self, sightings: Array) -> None:
+        """The finder sees no face in a transposed picture."""
+
+    def having_seen(self, sightings: Array) -> FinderFaceness:
+        return self
+
+
+class SketchFaceness(NamedTuple):
     """The whitening of the training sketches, and the distances of faces that it has not seen."""
 
     whitening: Whitening
@@ -37,20 +57,22 @@ class Faceness(NamedTuple):
     upright: Floats | None  # for square images: the sign of the mean less its transpose
 
     @classmethod
-    def fit(cls, images: Array, people: Indices) -> Faceness:
+    def fit(cls, images: Array, people: Indices) -> SketchFaceness:
         sketches = sketch(images)
         sketches[sketches[:, -1] == BLANK_ROUGHNESS] = 0  # a blank in training is still no face
         whitening = Whitening.fit(sketches, people, ALL_VARIATION)
         groups = people if people.any() else np.arange(len(people))  # one person: image by image
-        _, unseen = whitening.leave_out(sketches, groups, ALL_VARIATION)
+        unseen = (
+            whitening.leave_out(sketches, groups, ALL_VARIATION)[1] if groups.any() else np.empty(0)
+        )
         upright = None
         if images.shape[1] == images.shape[2]:
-            mean = _thumbnails(images).mean(axis=0, dtype=np.float64)
-            upright = np.sign(mean - mean.T)
-        return cls(whitening, unseen[unseen > 0] if len(images) > 1 else np.empty(0), upright)
+            total = _thumbnails(images).sum(axis=0, dtype=np.float64)
+            upright = np.sign(total - total.T)
+        return cls(whitening, unseen[unseen > 0], upright)
 
     @classmethod
-    def restore(cls, archive: Archive, shape: Shape) -> Faceness:
+    def restore(cls, archive: Archive, shape: Shape) -> SketchFaceness:
         grid = maps.working_shape(maps.working_shape(shape, SKETCH_SIDE), SKETCH_CELLS)
         width = (maps.DIRECTIONS + 1) * grid[0] * grid[1] + 1
         side = len(range(0, shape[0], _thumbnail_step(shape[0])))
@@ -62,6 +84,10 @@ class Faceness(NamedTuple):
 
     def state(self) -> State:
         return {**self.whitening._asdict(), "unseen": self.unseen, "upright": self.upright}
+
+    @property
+    def greatest(self) -> float:
+        return NOT_BLANK
 
     @property
     def threshold(self) -> float:
@@ -88,10 +114,13 @@ class Faceness(NamedTuple):
             if np.mean((turned <= limit) & (turned < CLEARLY_NEARER * as_given)) > 1 / 2:
                 raise ValueError("the images look transposed: swap their rows and columns")
 
-    def having_seen(self, faces: Array) -> Faceness:
+    def having_seen(self, faces: Array) -> SketchFaceness:
         """The same test, with more examples of how far away a true face can be."""
         distances = self.distances(faces)
         return self._replace(unseen=np.concatenate([self.unseen, distances[distances < NOT_BLANK]]))
+
+
+Faceness: TypeAlias = FinderFaceness | SketchFaceness
 
 
 def sketch(images: Array) -> Floats:

@@ -1,7 +1,7 @@
 """Genuine distances: how far a new picture of someone is from their enrolled ones.
 
-A subspace flatters the images that it was fitted on, so only images hidden from it can tell. An
-exact copy of another image tells nothing, and is left out.
+A subspace flatters the images that it was fitted on, so only images hidden from it can tell. A
+near-copy of another image, as in a webcam's burst, tells nothing and is left out.
 """
 
 from __future__ import annotations
@@ -10,23 +10,25 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Indices
+from pcaface._arrays import Array, Floats, Indices, batches
+from pcaface.distance import sqeuclidean
 from pcaface.recognition.calibration.thresholds import ENOUGH_PEOPLE
 from pcaface.recognition.enrolment import Enrolment
 from pcaface.recognition.labels import rank_within_person, rows_by_person
 from pcaface.recognition.method import Subspace
 
 IMAGE_FOLDS = 5
+NEAR_COPY = 0.25  # of the distance between pictures of two people
+RECENT = 256  # pictures of a person that the next is compared with
 
 
 def genuine_distances(
     fit_fold: Callable[[Array, Indices], Subspace | None],
     features: Array,
-    vectors: Array,
     people: Indices,
+    distinct: Indices,
 ) -> Floats:
     """Hide some images of each person, and fit the rest. `fit_fold` gives None if it cannot."""
-    distinct = np.concatenate([_distinct(vectors, own) for own in rows_by_person(people)])
     persons = people[distinct]
     has_others = np.bincount(persons)[persons] > 1
     folds = rank_within_person(persons) % IMAGE_FOLDS
@@ -53,6 +55,22 @@ def newest_genuine_distances(enrolment: Enrolment, persons: Indices) -> Floats:
             rest = Enrolment.of(enrolment.subspace, enrolment.vectors[earlier], [0] * len(earlier))
             distances.append(rest.person_distances(enrolment.vectors[[last]]).item())
     return np.array(distances, float)
+
+
+def distinct_rows(points: Array, people: Indices, radius: float) -> Indices:
+    """The rows that are not within `radius` of one of their person's recent rows that counts."""
+    kept: list[int] = []
+    for own in rows_by_person(people):
+        counted: list[int] = []
+        for part in batches(len(own), 1, RECENT):
+            rows = np.concatenate([counted[-RECENT:], own[part]]).astype(np.intp)
+            is_near = sqeuclidean(points[rows], points[rows]) <= radius**2
+            counts = np.arange(len(rows)) < len(counted[-RECENT:])
+            for i in range(counts.sum(), len(rows)):
+                counts[i] = not (is_near[i] & counts).any()
+            counted += own[part][counts[len(rows) - len(own[part]) :]].tolist()
+        kept += counted
+    return np.sort(np.array(kept, np.intp))
 
 
 def _distinct(vectors: Array, rows: Indices) -> Indices:

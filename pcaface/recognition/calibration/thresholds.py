@@ -9,12 +9,14 @@ import numpy as np
 
 from pcaface._arrays import Floats
 
-Source = Literal["manual", "strangers", "held_out_people", "same_person", "none"]
+Source = Literal["manual", "strangers", "held_out_people", "same_person", "face_space", "none"]
 FaceRule = Literal["faceness", "faceness_or_match", "distance"]
 
 ENOUGH_PEOPLE = 8  # fewer people say too little about how alike two strangers can be
+MANY_PEOPLE = 16
 FEWEST_STRANGERS = 10  # images that `calibrate` needs
-ENOUGH_STRANGERS = 30  # fewer supplied images can only tighten a threshold
+ENOUGH_STRANGERS = 30  # fewer supplied images are no better evidence than the gallery
+FEW_HELD_OUT = 25  # up to here, their tail is a worse guide than a prior
 TAIL_SHARE = 1 / 3  # this lowest share of the distances gives the shape of their tail...
 TAIL_SAMPLES = (8, 50)  # ...within these limits on its size
 OUTLIER_GAP = 5  # median gaps; a lower distance is a mislabelled duplicate, not part of the tail
@@ -31,8 +33,8 @@ class Calibration(NamedTuple):
 
     Attributes
     ----------
-    source : {"manual", "strangers", "held_out_people", "same_person", "none"}
-        What set `threshold`.
+    source : {"manual", "strangers", "held_out_people", "same_person", "face_space", "none"}
+        The best evidence behind `threshold`. Other evidence may have tightened it.
     threshold : float or None
         A face at most this far from an enrolled image is known. None if `source` is "none".
     face_threshold : float
@@ -65,25 +67,46 @@ class Evidence(NamedTuple):
     n_people: int  # ...and how many different people those are
     genuine: Floats
     by_chance: Floats  # of random points
+    lookalikes: list[tuple[int, int]]  # people who were not counted as impostors to each other
 
 
-def recognition_threshold(evidence: Evidence, rate: float) -> tuple[float | None, Source]:
-    """The best-founded threshold that names this share of strangers, and what it rests on."""
-    supplied, held_out, n_people, genuine, by_chance = evidence
-    options: list[tuple[float, Source]] = []
-    if len(supplied):
-        options.append((lower_quantile(supplied, rate), "strangers"))
-    if len(supplied) < ENOUGH_STRANGERS:
-        bounds = [lower_quantile(held_out, rate)] if n_people else []
-        if n_people >= ENOUGH_PEOPLE:
-            options.append((bounds[0], "held_out_people"))
-        elif len(genuine):
-            share = GENUINE_SHARE if n_people else LONE_PERSON_SHARE
-            bounds.append(float(np.quantile(genuine, share)))
-            bounds += [lower_quantile(by_chance, rate)] if len(by_chance) else []
-            options.append((min(bounds), "same_person"))
+def recognition_threshold(
+    evidence: Evidence, rate: float, prior: float | None
+) -> tuple[float | None, Source]:
+    """The threshold that names this share of strangers, and the best evidence behind it.
+
+    Each kind of evidence may be too hopeful: supplied strangers may come from another camera, and
+    a few people may happen to look very different. So the tightest limit holds.
+    """
+    supplied, held_out, n_people, genuine, by_chance, _ = evidence
+    has_strangers, is_few = len(supplied) >= ENOUGH_STRANGERS, n_people < ENOUGH_PEOPLE
+    limits = [lower_quantile(sample, rate) for sample in (supplied, by_chance) if len(sample)]
+    source: Source = "none"
+    if prior is not None:
+        limits.append(prior)
+        source = "face_space"
+    if n_people and (prior is None or doubt(len(held_out), n_people) < 1):
+        # With no prior to steady it, a modest gallery's estimate is erratic, so it aims lower.
+        caution = 1 if prior is not None or is_few else min(n_people / MANY_PEOPLE, 1) ** 2
+        limits.append(lower_quantile(held_out, caution * rate))
+    if not is_few:
+        source = "held_out_people"
+    elif len(genuine):
+        source = "same_person"
+        if prior is None:
+            share = GENUINE_SHARE if n_people or has_strangers else LONE_PERSON_SHARE
+            limits.append(float(np.quantile(genuine, share)))
+    if len(supplied) and (has_strangers or source == "none" or limits[0] == min(limits)):
+        source = "strangers"
     # Zero means that strangers coincide with enrolled faces, and no threshold can part them.
-    return min(options) if options and min(options)[0] > 0 else (None, "none")
+    return (min(limits), source) if source != "none" and min(limits) > 0 else (None, "none")
+
+
+def doubt(n_held_out: int, n_people: int) -> float:
+    """From 1 towards 0: how little the gallery can tell of the strangers that it will meet."""
+    if n_people < ENOUGH_PEOPLE:
+        return 1
+    return min((FEW_HELD_OUT / n_held_out) ** 2, 1)
 
 
 def lower_quantile(distances: Floats, rate: float) -> float:

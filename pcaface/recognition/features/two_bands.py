@@ -1,4 +1,4 @@
-"""The features of `FaceRecognizer`: edges and lines pooled on a grid, then texture."""
+"""Two descriptions of a picture: edges and lines pooled on a grid, then texture."""
 
 from __future__ import annotations
 
@@ -20,12 +20,20 @@ def two_bands(images: Array) -> Array:
     """The coarse band and the fine band of each image, side by side, each of unit length."""
 
     def describe(logs: Floats) -> Array:
-        edges = maps.folded(maps.edge_maps(logs, CELLS, EDGE_SATURATION), maps.MIRRORED_EDGES)
-        lines = maps.folded(maps.line_maps(logs, CELLS, EDGE_SATURATION), maps.MIRRORED_LINES)
-        coarse = unit_rows(np.hstack([unit_rows(edges), LINE_WEIGHT * unit_rows(lines)]))
-        return np.concatenate([coarse, unit_rows(maps.texture(logs))], axis=1, dtype=np.float32)
+        bands = [coarse_band(logs), fine_band(logs)]
+        return np.concatenate(bands, axis=1, dtype=np.float32)
 
     return maps.measure(images, WORKING_SIDE, describe)
+
+
+def coarse_band(logs: Floats) -> Floats:
+    edges = maps.folded(maps.edge_maps(logs, CELLS, EDGE_SATURATION), maps.MIRRORED_EDGES)
+    lines = maps.folded(maps.line_maps(logs, CELLS, EDGE_SATURATION), maps.MIRRORED_LINES)
+    return unit_rows(np.hstack([unit_rows(edges), LINE_WEIGHT * unit_rows(lines)]))
+
+
+def fine_band(logs: Floats) -> Floats:
+    return unit_rows(maps.texture(logs))
 
 
 def band_columns(shape: Shape) -> tuple[slice, slice]:

@@ -39,6 +39,9 @@ class PrincipalComponents(LinearMethod):
             raise ValueError(f"skip={self.skip} leaves none of the {len(subspace.axes)} components")
         return subspace
 
+    def most_components(self, features: Array, people: Indices) -> int:
+        return int(min(features.shape)) - self.skip
+
     def fit_fold(
         self, features: Array, people: Indices, like: LinearSubspace
     ) -> LinearSubspace | None:
@@ -78,6 +81,9 @@ class Eigenfaces(LinearRecognizer):
         `n_components` starts after them.
     svd_solver : str
         As for `PCA`: "jacobi" finds the same eigenfaces by plain Jacobi rotations.
+    crop : bool
+        The images are whole photos, of any size and form. The main face of each is aligned and
+        cut out at `image_shape`, or at 64 x 64.
     false_accept_rate : float
         The share of strangers that `identify` may name.
     threshold, face_threshold : float, optional
@@ -116,13 +122,14 @@ class Eigenfaces(LinearRecognizer):
     def reconstruct_progressively(self, images: ArrayLike, counts: Iterable[int]) -> Floats:
         """A stack with the result of `reconstruct` for each of these numbers of components."""
         state = self._fitted
-        band, subspace, stack = state.method.band, state.subspace, state.checked(images)
+        band, subspace, stack = state.method.band, state.subspace, self._probes(state, images)
         coefficients = project(band.features(stack), subspace.mean, subspace.axes, None)
         counts = [as_count(k, "n_components", 0, len(subspace.axes)) for k in counts]
         pictures = np.empty((len(counts), *stack.shape))
         for step, k in zip(pictures, counts, strict=True):
             step[:] = band.pictures(rebuild(coefficients[:, :k], subspace.mean, subspace.axes[:k]))
-        return pictures[:, 0] if np.shape(images) == band.shape else pictures
+        is_one = len(stack) == 1 and (self.crop or np.shape(images) == band.shape)
+        return pictures[:, 0] if is_one else pictures
 
     @property
     def eigenfaces_(self) -> Floats:

@@ -33,7 +33,7 @@ class LinearDiscriminants(LinearMethod):
     def fit(self, features: Array, people: Indices) -> LinearSubspace:
         if not people.any():
             raise ValueError("Fisherfaces needs at least 2 people to tell apart, and got 1")
-        most = min(int(people.max()), features.shape[1])
+        most = self.most_components(features, people)
         wanted = self.n_components or most
         if wanted > most:
             raise ValueError(
@@ -43,6 +43,9 @@ class LinearDiscriminants(LinearMethod):
         if (subspace := self._discriminate(features, people, wanted)) is None:
             raise ValueError("the people cannot be told apart: their mean images are all the same")
         return subspace
+
+    def most_components(self, features: Array, people: Indices) -> int:
+        return int(min(people.max(), features.shape[1]))
 
     def fit_fold(
         self, features: Array, people: Indices, like: LinearSubspace
@@ -94,7 +97,7 @@ class Fisherfaces(LinearRecognizer):
     regularization : float
         The ridge, as a multiple of the mean squared distance of an image from the mean face.
     metric : {"euclidean", "cosine", "whitened_cosine"}
-    wavelet, level, false_accept_rate, image_shape
+    wavelet, level, crop, false_accept_rate, image_shape
         As for `Eigenfaces`.
     threshold, face_threshold : float, optional
         Limits on `distance` and `face_distance`, to use instead of the calibrated ones.

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,21 +14,26 @@ from numpy.typing import ArrayLike
 
 from pcaface import wavelet as wavelets
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, Indices, Shape
+from pcaface._arrays import Array, Floats, Indices, Shape, as_shape
+from pcaface.detection.faces import CROP_SIDE
 from pcaface.distance import sqeuclidean
 from pcaface.linalg import product
 from pcaface.pca.basis import as_wanted
-from pcaface.pca.projection import project
-from pcaface.recognition.calibration.genuine import genuine_distances
+from pcaface.pca.projection import project, rebuild
+from pcaface.recognition.calibration.genuine import NEAR_COPY, distinct_rows, genuine_distances
 from pcaface.recognition.calibration.impostors import FOLDS
 from pcaface.recognition.features.smooth_band import SmoothBand
-from pcaface.recognition.features.vectors import unit_rows
-from pcaface.recognition.method import HeldOutScores, Method, Subspace
+from pcaface.recognition.features.vectors import lengths, unit_rows
+from pcaface.recognition.labels import Labels
+from pcaface.recognition.method import HeldOutScores, Method, Samples, Subspace
 from pcaface.recognition.methods.regression import JITTER, Span, combination
+from pcaface.recognition.pixels import PixelRange, as_training_stack
 from pcaface.recognition.recognizer import Recognizer
+from pcaface.recognition.sightings import aligned_crops, as_pictures
 from pcaface.wavelet.banks import Wavelet
 
 METRICS = ("euclidean", "cosine", "whitened_cosine")
+ALL = "all"  # n_components=None, in a file
 RANDOM_POINTS = 500
 WORTH_COMPRESSING = 2  # with this many pixels for each image, folds run faster in the images' span
 
@@ -77,6 +84,19 @@ class LinearSubspace(Subspace):
     def embed(self, features: Array) -> Floats:
         return project(features, self.mean, self.axes[self.skip :], None)
 
+    def features_of(self, vectors: Array) -> Floats | None:
+        is_orthonormal = np.allclose(lengths(self.axes), 1)  # as discriminants are not
+        return rebuild(vectors, self.mean, self.axes) if is_orthonormal and not self.skip else None
+
+    def greatest_distance(self, pixels: PixelRange | None) -> float:
+        if self.metric != "euclidean":
+            return 2
+        if pixels is None:
+            return math.inf
+        # An LL band is at most as long as its picture, but its entries are larger than pixels.
+        peak = max(pixels.high - pixels.low, float(np.abs(self.mean).max()) * 2)
+        return peak * math.sqrt(len(self.mean)) * float(lengths(self.axes).max())
+
     def random_points(self, vectors: Array) -> Floats:
         """Points spread like the enrolled vectors. In few dimensions, many fall near one."""
         weights = np.random.default_rng(0).standard_normal((RANDOM_POINTS, len(vectors)))
@@ -112,8 +132,32 @@ class LinearMethod(Method[LinearSubspace]):
     def shape(self) -> Shape:
         return self.band.shape
 
-    def features(self, images: Array) -> Array:
-        return self.band.features(images)
+    def features(self, stack: Array) -> Array:
+        return self.band.features(stack)
+
+    def refit(self, features: Array, people: Indices) -> LinearSubspace | None:
+        method = self
+        if isinstance(self.n_components, int):
+            most = max(self.most_components(features, people), 1)
+            method = replace(self, n_components=min(self.n_components, most))
+        try:
+            return method.fit(features, people)
+        except ValueError:  # too few images or people, or no variation among them
+            return None
+
+    def blank(self) -> LinearSubspace:
+        width = math.prod(self.band.band_shape)
+        brightness = np.full((1, width), width**-0.5)
+        return LinearSubspace(np.zeros(width), brightness, np.ones(1), np.zeros(1), self.metric)
+
+    def distinct(self, features: Array, people: Indices) -> Indices:
+        sample = features[:: max(len(features) // RANDOM_POINTS, 1)].astype(float)
+        scale = np.abs(sample).max() or 1  # squares of huge pixels would overflow
+        apart = scale * np.sqrt(2 * (sample / scale).var(axis=0).sum())
+        return distinct_rows(features, people, NEAR_COPY * apart)
+
+    @abstractmethod
+    def most_components(self, features: Array, people: Indices) -> int: ...
 
     @abstractmethod
     def fit_fold(
@@ -127,7 +171,7 @@ class LinearMethod(Method[LinearSubspace]):
         features: Array,
         vectors: Array,
         people: Indices,
-        rows: Indices,
+        rows: Samples,
     ) -> HeldOutScores:
         """Fit without each fold of people, and carry their coefficients over to the true one.
 
@@ -141,28 +185,28 @@ class LinearMethod(Method[LinearSubspace]):
             varies = len(kept) > 1 and (kept != kept[0]).any()
             return self.fit_fold(kept, their_people, subspace) if varies else None
 
-        done, impostors = [rows[:0]], [vectors[:0]]
-        for fold in np.unique(people[rows] % FOLDS):
-            kept, hidden = people % FOLDS != fold, rows[people[rows] % FOLDS == fold]
+        wanted = rows.impostors
+        done, impostors = [wanted[:0]], [vectors[:0]]
+        for fold in np.unique(people[wanted] % FOLDS):
+            kept, hidden = people % FOLDS != fold, wanted[people[wanted] % FOLDS == fold]
             if fitted := fit_fold(features[kept], people[kept]):
                 others, probes = fitted.embed(features[kept]), fitted.embed(features[hidden])
                 weights = combination(others, probes, JITTER * np.sum(others**2))
                 origin = vectors[kept].mean(axis=0, keepdims=True)
                 impostors.append(origin + product(weights, vectors[kept], b_origin=origin))
                 done.append(hidden)
-        genuine = genuine_distances(fit_fold, features, vectors, people)
+        genuine = genuine_distances(fit_fold, features, people, rows.distinct)
         return HeldOutScores(np.concatenate(done), np.concatenate(impostors), genuine)
 
     def state(self) -> State:
+        """The settings of the fit, which a removal repeats even if the parameters have changed."""
         _, bank, level = self.band
-        return {"filters": np.array(bank) if bank else None, "level": level}
+        settings = {name: value for name, value in vars(self).items() if name != "band"}
+        settings["n_components"] = self.n_components or ALL
+        return {"filters": np.array(bank) if bank else None, "level": level, "settings": settings}
 
-    def restore(self, archive: Archive) -> tuple[LinearMethod, LinearSubspace]:
-        saved = archive.section("front_end")
-        filters: Any = saved.array("filters", np.float64, (4, None)) if "filters" in saved else None
-        band = SmoothBand.of(self.shape, filters, saved.scalar("level", int))
-        subspace = LinearSubspace.restore(archive.section("space"), math.prod(band.band_shape))
-        return replace(self, band=band), subspace
+    def restore_subspace(self, archive: Archive) -> LinearSubspace:
+        return LinearSubspace.restore(archive, math.prod(self.band.band_shape))
 
 
 @dataclass(eq=False, repr=False)
@@ -174,11 +218,43 @@ class LinearRecognizer(Recognizer[LinearMethod, LinearSubspace]):
     wavelet: Wavelet | None = None
     level: int = 1
     metric: str = "euclidean"
+    crop: bool = False
+
+    @abstractmethod
+    def method_for(self, shape: Shape) -> LinearMethod:
+        """Check the parameters, and give the method that they describe for images of this shape."""
+
+    def read_training_set(self, images: Any, labels: Labels) -> tuple[LinearMethod, Array]:
+        if self.crop:
+            shape = as_shape(self.image_shape or (CROP_SIDE, CROP_SIDE), "image_shape")
+            images = aligned_crops(as_pictures(images, None), shape)
+        stack = as_training_stack(images, labels, self.image_shape)
+        return self.method_for((stack.shape[1], stack.shape[2])), stack
+
+    def _input(self, images: Any) -> Any:
+        return aligned_crops(as_pictures(images, None), self.image_shape_) if self.crop else images
+
+    def read_file(self, path: Path) -> Array:
+        return np.asarray(self._input([path])[0]) if self.crop else super().read_file(path)
+
+    def _saved_method(self, archive: Archive, shape: Shape) -> LinearMethod:
+        saved = archive.section("front_end")
+        filters: Any = saved.array("filters", np.float64, (4, None)) if "filters" in saved else None
+        band, fitted = SmoothBand.of(shape, filters, saved.scalar("level", int)), copy(self)
+        if "pictures" in archive:
+            for name in vars(self.method_for(shape)).keys() - {"band"}:
+                value = archive.entries.get(f"front_end/settings/{name}")
+                archive.check(value is not None, f"the setting {name} is missing")
+                setattr(fitted, name, None if value == ALL else value)
+        else:  # the parameters may have changed since the fit, but the subspace has these two
+            fitted.metric, fitted.n_components = archive.scalar("space/metric", str), None
+            vars(fitted).update(skip=archive.scalar("space/skip", int))
+        return replace(fitted.method_for(shape), band=band)
 
     def transform(self, images: ArrayLike) -> Floats:
         """The ``(n, n_components_)`` coefficients by which the images are matched."""
         state = self._fitted
-        return state.embed(state.checked(images))
+        return state.embed(self._probes(state, images))
 
     @property
     def n_components_(self) -> int:

@@ -1,0 +1,114 @@
+"""Labelled images for a model that is to learn from them: found, cropped or resized as it needs."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import compress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcaface._arrays import Array, Shape
+from pcaface.cli import files
+from pcaface.cli.output import note, progress
+from pcaface.detection.faces import CROP_SIDE
+from pcaface.images.decoding import decode
+from pcaface.images.folders import Listing
+from pcaface.images.formats import has_image_suffix
+from pcaface.images.loading import list_faces, load_crops, load_stack
+from pcaface.images.shots import shot_patterns
+from pcaface.recognition import FaceRecognizer, NoFaceWarning, sightings
+
+PHOTOS_SAMPLED = 8
+
+
+class TrainingSet(NamedTuple):
+    images: Any
+    labels: list[Any]
+    paths: list[Path]
+    skipped: list[Path]
+    read: Callable[[Path], Array]  # reads further files in the same way
+
+
+def list_source(source: Path, options: Namespace) -> Listing:
+    listing = list_faces(source, options.label_pattern, options.label_column)
+    files.note_skipped(listing.skipped)
+    return listing
+
+
+def list_people(options: Namespace) -> Listing:
+    """`list_source` for learning who is who, where a person for each shot would be wrong."""
+    source = options.source
+    listing = list_source(source, options)
+    if source.is_dir() and options.label_pattern is None and listing.paths[0].parent == source:
+        names = [path.name for path in listing.paths]
+        choices = [
+            f"--label-pattern '{pattern}' for {len(set(labels))} people such as {labels[0]}"
+            for pattern, labels in shot_patterns(names)
+        ]
+        if choices:
+            each = r"(.+)\." if all(map(has_image_suffix, names)) else ".+"
+            raise ValueError(
+                f"the file names in {source} look like several shots of each person: give "
+                f"{', or '.join(choices)}. If every file shows another person, give the pattern "
+                f"'{each}'"
+            )
+    return listing
+
+
+def read_for(model: Any, listing: Listing, size: Shape | None, crop: bool | None) -> TrainingSet:
+    """Unless `crop` says, a classic model gets the faces cut out if the files are whole photos."""
+    paths, labels, skipped = listing.paths, list(listing.labels), listing.skipped
+    if isinstance(model, FaceRecognizer):
+
+        def sight(path: Path) -> Array:
+            return sightings.sight(decode(path, size))
+
+        return TrainingSet(files.each(paths, sight, "Finding faces"), labels, paths, skipped, sight)
+
+    if not (are_photos(paths) if crop is None else crop):
+        with progress("Reading images") as advance:
+            images = load_stack(paths, size, advance)
+        return TrainingSet(images, labels, paths, skipped, partial(decode, size=images.shape[1:]))
+
+    shape = size or (CROP_SIDE, CROP_SIDE)
+    with progress("Finding faces") as advance:
+        images, has_face = load_crops(paths, shape, advance)
+    if not has_face.any():
+        raise ValueError("no face was found in any image: give --no-crop to use them whole")
+    note_no_face(faceless := list(compress(paths, ~has_face)))
+    if "crop" in model.get_params():
+        model.set_params(crop=True, image_shape=shape)
+
+    def cut(path: Path) -> Array:
+        return np.asarray(sightings.aligned_crops([path], shape)[0])
+
+    labels, paths = list(compress(labels, has_face)), list(compress(paths, has_face))
+    return TrainingSet(images, labels, paths, skipped + faceless, cut)
+
+
+def note_no_face(paths: list[Path]) -> None:
+    if paths:
+        note(f"no face in {files.some_of(paths)}: left out")
+
+
+@contextmanager
+def naming_files() -> Iterator[None]:
+    """The library would give the indices of images without a face. Commands give their paths."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NoFaceWarning)
+        yield
+
+
+def are_photos(paths: list[Path], unless_of: Shape | None = None) -> bool:
+    """Whether most of these files show a face that is far from filling them."""
+    main = sightings.main_faces(
+        list(map(sightings.sight, paths[:: -(-len(paths) // PHOTOS_SAMPLED)]))
+    )
+    is_photo = (main["score"] > 0) & (sightings.face_shares(main) < sightings.FILLS)
+    return bool(is_photo.mean() >= 1 / 2) and sightings.usual_size(main) != unless_of

@@ -1,0 +1,71 @@
+"""Labels that seem to be one person: two names for them, or some of their photos misfiled.
+
+As impostors to each other they come as near as true matches do. Left in the sample, they would
+tighten the threshold until nobody at all is named.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pcaface._arrays import Floats
+from pcaface.recognition.calibration.impostors import SUPPLIED, Impostors
+from pcaface.recognition.calibration.thresholds import lower_quantile
+from pcaface.recognition.enrolment import Enrolment
+
+Pair = tuple[int, int]
+
+BEYOND_PRIOR = 0.12  # nearer than a prior threshold by this much, which few strangers ever come
+RARE = 0.001  # a suspect pair must be at least this unlikely among the other impostors
+GENUINE_RATIO = 0.5  # a true match's distance over an impostor's, where none has been measured
+FEWEST_PEOPLE = 5  # with fewer, the other impostors are too few to judge a pair by
+
+
+def find_lookalikes(
+    impostors: Impostors, enrolment: Enrolment, genuine: Floats, prior: float | None
+) -> tuple[list[Pair], Floats]:
+    """The pairs of people, and the impostors' distances with each pair counted as one person."""
+    _, owners, distances = impostors
+    is_held_out = np.isfinite(distances) & (owners != SUPPLIED)
+    has_company = len(enrolment.labels) >= FEWEST_PEOPLE
+    if not is_held_out.any() or (prior is None and not has_company):
+        return [], distances
+    if prior is not None:
+        limit = prior - BEYOND_PRIOR
+    elif len(genuine):
+        limit = float(np.median(genuine))
+    else:
+        limit = GENUINE_RATIO * float(np.median(distances[is_held_out]))
+
+    suspects = _pairs_within(limit, impostors, enrolment)
+    if not suspects or len(suspects) > len(enrolment.labels):  # or it cannot tell people apart
+        return [], distances
+    rest = _without(list(suspects), impostors, enrolment)[is_held_out]
+    if has_company and np.isfinite(rest).any():
+        limit = lower_quantile(rest[np.isfinite(rest)], RARE)
+    pairs = sorted(pair for pair, nearest in suspects.items() if nearest < limit)
+    return pairs, _without(pairs, impostors, enrolment)
+
+
+def _pairs_within(limit: float, impostors: Impostors, enrolment: Enrolment) -> dict[Pair, float]:
+    """The pairs of people who come this near each other, and how near."""
+    vectors, owners, distances = impostors
+    close = np.flatnonzero((distances < limit) & (owners != SUPPLIED))
+    to_everyone, pairs = enrolment.person_distances(vectors[close]), dict[Pair, float]()
+    for row, other in np.argwhere(to_everyone < limit).tolist():
+        if other != (owner := int(owners[close[row]])):
+            pair = min(owner, other), max(owner, other)
+            pairs[pair] = min(pairs.get(pair, limit), to_everyone[row, other])
+    return pairs
+
+
+def _without(pairs: list[Pair], impostors: Impostors, enrolment: Enrolment) -> Floats:
+    """The impostors' distances to the nearest person who is not paired with them."""
+    vectors, owners, distances = impostors
+    rows, distances = np.flatnonzero(np.isin(owners, pairs)), distances.copy()
+    to_everyone = enrolment.person_distances(vectors[rows])
+    to_everyone[np.arange(len(rows)), owners[rows]] = np.inf
+    for a, b in pairs:
+        to_everyone[owners[rows] == a, b] = to_everyone[owners[rows] == b, a] = np.inf
+    distances[rows] = to_everyone.min(axis=1)
+    return distances

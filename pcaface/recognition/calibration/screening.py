@@ -1,0 +1,48 @@
+"""Which crops in a gallery show no face: a lens cap, a dark room, a stray picture of a car.
+
+One such image teaches the subspace that anything may be a person. The subjects need not be human,
+so an image is only suspected for being unlike the rest. The face finder has the last word.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from pcaface._arrays import Array
+from pcaface.detection.faces import SMALLEST_MIN_SIZE, search
+from pcaface.recognition.calibration.faceness import sketch
+from pcaface.recognition.features.vectors import lengths
+
+SMALLEST_SIDE = 8  # anything narrower is a row of features, and no picture
+TYPICAL_SAMPLE = 64
+SMOOTH, NOISY = (
+    0.7,
+    0.85,
+)  # roughness: pictures of things lie below the first, noise above the second
+UNLIKE = 4.5  # median absolute deviations, or three standard ones
+FAINTEST_FACE = -5  # the finder's score
+ASKED = 5  # typical images, most of which must show faces before the finder's word counts
+
+
+def non_faces(images: Array, gallery: Array) -> Array:
+    """Which of these images do not belong among those of the gallery, which may include them."""
+    typical = gallery[:: max(len(gallery) // TYPICAL_SAMPLE, 1)]
+    if not len(typical) or not len(images) or min(images.shape[1:]) < SMALLEST_SIDE:
+        return np.zeros(len(images), bool)
+    sketches, usual = sketch(images), sketch(typical)
+    centre = np.median(usual, axis=0)
+    is_empty: Array = (sketches[:, -1] > NOISY) & (centre[-1] < SMOOTH)
+
+    spread = lengths(usual - centre)
+    limit = np.median(spread) + UNLIKE * np.median(np.abs(spread - np.median(spread)))
+    suspects = np.flatnonzero((lengths(sketches - centre) > limit) & ~is_empty)
+    nearest = typical[np.argsort(spread)[:ASKED]]
+    if len(suspects) and np.mean([_shows_face(image, 0) for image in nearest]) > 1 / 2:
+        is_empty[suspects] = [not _shows_face(images[i], FAINTEST_FACE) for i in suspects]
+    return is_empty
+
+
+def _shows_face(image: Array, least_score: float) -> bool:
+    return bool(search(image, max(math.sqrt(image.size) / 3, SMALLEST_MIN_SIZE), least_score))

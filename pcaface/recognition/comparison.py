@@ -1,0 +1,69 @@
+"""`compare`: do two pictures show one person? The universal face space needs no gallery."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcaface._arrays import Array
+from pcaface.recognition import sightings
+from pcaface.recognition.calibration.faceness import SURE
+from pcaface.recognition.features.vectors import unit_rows
+from pcaface.recognition.methods.universal import LENGTH, UniversalMethod, strangeness
+from pcaface.recognition.recognizer import as_rate
+
+SETTING_SIDE = 16
+ONE_SITTING = (0.15, 0.5)  # correlations of two such thumbnails: surely not, and surely so
+
+
+class Comparison(NamedTuple):
+    """What `compare` found.
+
+    Attributes
+    ----------
+    distance : float
+        As in `Matches`: about 1 for two strangers, and less the more alike the faces are.
+    same : bool
+        Whether they are alike enough to be called one person. False means "not shown to be".
+    """
+
+    distance: float
+    same: bool
+
+
+def compare(a: Any, b: Any, *, false_accept_rate: float = 0.01) -> Comparison:
+    """Do two pictures show the same person? The main face of each is compared, with no model.
+
+    Parameters
+    ----------
+    a, b : array, Pillow image or path
+    false_accept_rate : float
+        The share of pairs of strangers that may be called the same.
+
+    Raises
+    ------
+    ValueError
+        If either picture shows no face.
+    """
+    faces = sightings.main_faces(sightings.sight_each([a, b]))
+    for name, score in zip(("first", "second"), faces["score"], strict=True):
+        if score <= SURE:
+            raise ValueError(f"no face was found in the {name} picture")
+    return compare_sightings(faces, as_rate(false_accept_rate))
+
+
+def compare_sightings(faces: Array, rate: float) -> Comparison:
+    method = UniversalMethod((1, 1), uses_texture=False)
+    features = method.features(faces)
+    unlike = float(strangeness(features[:, LENGTH]).min())
+    space = replace(method.blank(), strangeness=unlike)
+    distance = float(np.mean(space.distances(features, features)[[0, 1], [1, 0]]))
+
+    # Strangers from one sitting look more alike, and the pictures as wholes betray a sitting.
+    wholes = sightings.thumbnails(faces, (SETTING_SIDE, SETTING_SIDE)).reshape(2, -1).astype(float)
+    first, second = unit_rows(wholes - wholes.mean(axis=1, keepdims=True))
+    doubt = float(np.interp(first @ second, ONE_SITTING, (0, 1)))
+    limit = space.prior_threshold(rate, 1, np.empty(0), doubt)
+    return Comparison(distance, distance <= limit)

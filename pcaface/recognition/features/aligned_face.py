@@ -1,0 +1,51 @@
+"""The description of an aligned face, from which the universal face space is learnt.
+
+Every part is added to its mirror image. The bundled space holds weights for exactly these features,
+so changing one means training it again.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pcaface._arrays import Array, Floats
+from pcaface.detection.frames import Points, resample
+from pcaface.detection.pyramid import histograms
+from pcaface.recognition.features import maps
+from pcaface.recognition.features.two_bands import EDGE_SATURATION, coarse_band
+from pcaface.recognition.features.vectors import reciprocal, unit_rows
+
+TEXTURE_CELLS = 16
+PATCH_SIDE, PATCH_EXTENT = 16, 0.25  # pixels, and face boxes
+BROW, CHEEK = -0.12j, 0.08  # above an eye, and outwards from half way to the mouth's corner
+MIRRORED_HISTOGRAMS = [6, 5, 4, 3, 2, 1, 0, 11, 10, 9, 8, 7, 12, 17, 16, 15, 14, 13]
+
+
+def describe_parts(crops: Array, points: Points) -> list[Floats]:
+    """Unit rows for the edges and lines, the texture's edges, and patches round the points.
+
+    The first two lie on a fixed grid. The patches move with the points, so they follow the pose.
+    """
+    logs = maps.log_image(crops, crops.shape[1])
+    texture = maps.edge_maps(maps.texture(logs), TEXTURE_CELLS, EDGE_SATURATION)
+    folded_texture = unit_rows(maps.folded(texture, maps.MIRRORED_EDGES))
+    return [coarse_band(logs), folded_texture, _patches(crops, points)]
+
+
+def _patches(crops: Array, points: Points) -> Floats:
+    eyes, nose, mouth = points[:, :2], points[:, 2:3], points[:, 3:]
+    pairs = [eyes, mouth, eyes + BROW, (eyes + mouth) / 2 + (-CHEEK, CHEEK)]  # left, then right
+    middles = [nose, eyes.mean(axis=1, keepdims=True), mouth.mean(axis=1, keepdims=True)]
+    centres = np.hstack(pairs + middles) + (0.5 + 0.5j)
+    frames = crops.shape[1] * np.stack([centres, np.full_like(centres, PATCH_EXTENT)], axis=2)
+
+    tones = np.sqrt(crops * reciprocal(crops.max(axis=(1, 2), keepdims=True).clip(1).astype(float)))
+    patches = np.empty((*centres.shape, PATCH_SIDE, PATCH_SIDE))
+    for tone, own, out in zip(tones, frames, patches, strict=True):
+        resample(tone, own, (PATCH_SIDE, PATCH_SIDE), extend=True, out=out)
+    cells = histograms(patches.reshape(-1, PATCH_SIDE, PATCH_SIDE))
+    cells = cells.reshape(*centres.shape, *cells.shape[1:])
+    mirrored, paired = cells[..., MIRRORED_HISTOGRAMS, ::-1], 2 * len(pairs)
+    sides = cells[:, :paired:2] + mirrored[:, 1:paired:2]
+    middle = (cells + mirrored)[:, paired:, ..., : (cells.shape[-1] + 1) // 2]
+    return unit_rows(np.hstack([maps.flat(sides), maps.flat(middle)]).astype(float))

@@ -1,0 +1,256 @@
+"""What `FaceRecognizer` does with human faces: compare them in the universal face space.
+
+The distance of two faces is 1 less their likeness, with four corrections.
+
+likeness
+    The cosine of their identity coordinates, once the gallery has shrunk the directions in which
+    its own people's pictures vary.
+shared conditions
+    Strangers look more alike under one lamp, camera or frame. So part of the cosine of their
+    condition coordinates is taken off.
+shared strangeness
+    Faces unlike all that the space was learnt from lie far out, and in much the same direction.
+    An offset that lengthens two vectors from the typical 1 to r adds 1 - 1 / r^2 to their cosine.
+    Part of that is taken off too, by the probe's r.
+handicap
+    The threshold suits the gallery's usual pictures. Someone whose pictures agree much better than
+    that had a clearer camera, which also shows their look-alikes more clearly. They are moved away.
+texture
+    Harsh light defeats alignment, but tight crops that were cut alike need none. For those, the
+    distance shrinks as the cosine of their fine bands, taken as given, rises above chance.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcaface._archive import Archive, State
+from pcaface._arrays import Array, Floats, Indices, Shape
+from pcaface.linalg import product
+from pcaface.recognition import sightings
+from pcaface.recognition.calibration.faceness import SURE, FinderFaceness
+from pcaface.recognition.calibration.genuine import distinct_rows, genuine_distances
+from pcaface.recognition.face_space import N_COORDINATES, N_IDENTITY
+from pcaface.recognition.features.borders import unframed_texture
+from pcaface.recognition.features.vectors import lengths, unit_rows
+from pcaface.recognition.labels import as_labels, rows_by_person
+from pcaface.recognition.method import HeldOutScores, Method, Samples, Subspace
+from pcaface.recognition.subjects import choose_subjects
+from pcaface.recognition.whitening import Shrinkage, Whitening
+
+# The columns of features and of vectors
+IDENTITY, CONDITIONS = slice(N_IDENTITY), slice(N_IDENTITY, N_COORDINATES)
+LENGTH = N_COORDINATES  # that the identity coordinates had
+HANDICAP = LENGTH + 1  # added to the distance; only a centre has one
+TEXTURE = slice(HANDICAP + 1, None)
+
+NEAR_COPY = math.sqrt(2 * (1 - 0.9))  # the distance of unit vectors with a cosine of 0.9
+TEXTURE_SHRINKAGE = Shrinkage(between=0.3, ridge=0.5)
+USUAL_SPREAD = 0.1  # by which the coherence of one camera's people exceeds its median
+UNMEASURED_COHERENCE = 0.42  # one picture cannot tell, so it is taken to be a clear one
+CUT_ALIKE = 0.2  # one person's textures have a higher cosine if the crops are in register
+CHANCE, UNPROVEN_CHANCE = 0.05, 0.12  # the latter if nobody has two pictures to show that they are
+
+
+class Weights(NamedTuple):
+    """The defaults are the product's. `bench.ablation` switches them off one by one."""
+
+    conditions: float = 0.12
+    strangeness: float = 0.5
+    handicap: float = 0.45
+    texture: float = 4
+    ridge: float = 0.7  # of the gallery's whitening
+    between: float = 0.1  # the scatter that each person's mean adds to it
+
+
+WEIGHTS = Weights()
+
+# With one person enrolled, the similarity that 1% of strangers reach is the sum of a floor...
+IMPOSTOR_FLOOR, TEXTURE_FLOOR = 0.05, 0.15
+MATCH_SHARE = 0.31  # ...this share of a true match's, as clear pictures show look-alikes too...
+STRANGENESS_SHARE = 0.6  # ...and this of the gallery's strangeness, until it has its own evidence
+WILD_MATCH, CLEAR_MATCH = 0.2, 0.45  # true matches between news photos, and within one sitting
+TAIL_SLOPE = 0.024  # the similarity that e times fewer strangers reach is this much higher
+
+
+@dataclass(frozen=True)
+class UniversalSubspace(Subspace):
+    dtype = np.float32
+    centre_weight = 0.7  # the centre averages out noise; the single image keeps a rare pose
+
+    identity: Whitening
+    texture: Whitening | None
+    chance: float  # a smaller cosine of textures is no evidence
+    strangeness: float  # of the usual enrolled face
+    coherence: float | None  # of the usual person's identity coordinates, if anyone has two
+    weights: Weights
+
+    @property
+    def width(self) -> int:
+        return TEXTURE.start + (self.texture.axes.shape[1] if self.texture else 0)
+
+    def embed(self, features: Array) -> Array:
+        vectors = features[:, : self.width].astype(self.dtype)
+        for whitening, part in self.whitened_parts:
+            vectors[:, part] = unit_rows(whitening.apply(features[:, part]))
+        return vectors
+
+    @property
+    def whitened_parts(self) -> list[tuple[Whitening, slice]]:
+        return [(self.identity, IDENTITY), *([(self.texture, TEXTURE)] if self.texture else [])]
+
+    def centres(self, vectors: Array, people: Indices) -> Array:
+        distinct = distinct_rows(vectors[:, IDENTITY], people, NEAR_COPY)
+        groups = rows_by_person(people[distinct])
+        centres = np.array([vectors[distinct[own]].mean(axis=0, dtype=float) for own in groups])
+        for _, part in self.whitened_parts:
+            centres[:, part] = unit_rows(centres[:, part])
+        if self.coherence is not None:
+            raw = unit_rows(self.identity.inverse().apply(vectors[distinct, IDENTITY]))
+            own = np.nan_to_num(_coherences(raw, people[distinct]), nan=UNMEASURED_COHERENCE)
+            excess = own - self.coherence - USUAL_SPREAD
+            centres[:, HANDICAP] = self.weights.handicap * excess.clip(0) / self.centre_weight
+        return centres.astype(self.dtype)
+
+    def distances(self, probes: Array, vectors: Array) -> Floats:
+        def cosines(part: slice) -> Floats:
+            return product(probes[:, part], vectors[:, part].T)
+
+        distances = 1 - cosines(IDENTITY) + self.weights.conditions * cosines(CONDITIONS)
+        distances += self.weights.strangeness * strangeness(probes[:, LENGTH, None])
+        distances += vectors[:, HANDICAP]
+        if self.texture:
+            beyond_chance = np.maximum(cosines(TEXTURE) - self.chance, 0)
+            distances *= np.exp(-self.weights.texture * beyond_chance)
+        return np.asarray(distances.clip(0))
+
+    def prior_threshold(self, rate: float, n_people: int, genuine: Floats, doubt: float) -> float:
+        unmeasured = WILD_MATCH + doubt * (CLEAR_MATCH - WILD_MATCH)
+        match = max(1 - float(np.median(genuine)), 0) if len(genuine) else unmeasured
+        floor = TEXTURE_FLOOR if self.texture else IMPOSTOR_FLOOR
+        reached = floor + MATCH_SHARE * match + doubt * STRANGENESS_SHARE * self.strangeness
+        return 1 - reached - TAIL_SLOPE * math.log(0.01 * max(n_people, 1) / rate)
+
+
+def _coherences(units: Array, people: Indices) -> Floats:
+    """For each person, the mean cosine of two of their rows, or NaN if they have only one."""
+    groups = rows_by_person(people)
+    counts = np.array([len(own) for own in groups], float)
+    squares = np.array([np.sum(units[own].sum(axis=0, dtype=float) ** 2) for own in groups])
+    return np.asarray((squares / counts - 1) / np.where(counts > 1, counts - 1, np.nan))
+
+
+def _usual(values: Floats) -> float | None:
+    measured = values[~np.isnan(values)]
+    return float(np.median(measured)) if len(measured) else None
+
+
+def strangeness(lengths: Array) -> Floats:
+    """The cosine that an offset in common would give to vectors that it has made this long."""
+    return np.asarray(1 - 1 / np.maximum(lengths.astype(float), 1) ** 2)
+
+
+@dataclass(frozen=True)
+class UniversalMethod(Method[UniversalSubspace]):
+    """Its stacks are sightings."""
+
+    usual_size: Shape
+    uses_texture: bool  # only if the gallery is of tight crops
+    weights: Weights = WEIGHTS
+
+    depends_on_scale = False
+    match_proves_face = True
+    finds_faces = True
+    relearns = True
+
+    @property
+    def shape(self) -> Shape:
+        return self.usual_size
+
+    def read(self, images: Any) -> Array:
+        return sightings.main_faces(sightings.sight_each(sightings.as_pictures(images, self.shape)))
+
+    def read_file(self, path: Path) -> Array:
+        return sightings.sight(path)
+
+    def read_subjects(self, images: Any, labels: Any, earlier: Any) -> tuple[Array, Array]:
+        candidates = sightings.sight_each(sightings.as_pictures(images, self.shape))
+        stack, is_empty = choose_subjects(candidates, as_labels(labels, len(candidates)), earlier)
+        return sightings.without_backgrounds(stack), is_empty
+
+    def read_strangers(self, images: Any) -> Array:
+        stack = self.read(images)
+        return sightings.without_backgrounds(stack[stack["score"] > SURE])
+
+    def boxes(self, stack: Array) -> Indices:
+        return stack["box"].astype(np.intp)
+
+    def features(self, stack: Array) -> Array:
+        texture_width = math.prod(sightings.thumbnail_shape(self.shape)) * self.uses_texture
+        features = np.zeros((len(stack), TEXTURE.start + texture_width), np.float32)
+        features[:, :N_COORDINATES] = stack["coordinates"]
+        features[:, LENGTH] = lengths(features[:, IDENTITY].astype(float))
+        features[:, IDENTITY] = unit_rows(features[:, IDENTITY].astype(float))
+        if self.uses_texture:  # only tight crops are enrolled with a thumbnail, so only faces match
+            thumbnails = sightings.thumbnails(stack, self.shape)
+            features[:, TEXTURE] = unframed_texture(thumbnails)
+        return features
+
+    def fit(self, features: Array, people: Indices) -> UniversalSubspace:
+        identity, texture = self._shrinkages(people)
+        distinct = self.distinct(features, people)
+        in_register = _usual(_coherences(features[:, TEXTURE], people))
+        is_of_use = self.uses_texture and (in_register is None or in_register > CUT_ALIKE)
+        return UniversalSubspace(
+            Whitening.fit(features[:, IDENTITY], people, identity),
+            Whitening.fit(features[:, TEXTURE], people, texture) if is_of_use else None,
+            UNPROVEN_CHANCE if in_register is None else CHANCE,
+            _usual(strangeness(features[:, LENGTH])) or 0,
+            _usual(_coherences(features[distinct, IDENTITY], people[distinct])),
+            self.weights,
+        )
+
+    refit = fit
+
+    def blank(self) -> UniversalSubspace:
+        return self.fit(self.features(np.zeros(0, sightings.SIGHTING)), np.zeros(0, np.intp))
+
+    def distinct(self, features: Array, people: Indices) -> Indices:
+        return distinct_rows(features[:, IDENTITY], people, NEAR_COPY)
+
+    def cross_validate(
+        self, subspace: UniversalSubspace, features: Array, vectors: Array, people: Indices,
+        rows: Samples,
+    ) -> HeldOutScores:  # fmt: skip
+        impostors = vectors[rows.impostors]
+        parts = zip(subspace.whitened_parts, self._shrinkages(people), strict=False)
+        for (whitening, part), shrinkage in parts:
+            impostors[:, part] = whitening.as_unseen(
+                features[:, part], people, rows.impostors, shrinkage
+            )
+        genuine = genuine_distances(self.fit, features, people, rows.distinct)
+        return HeldOutScores(rows.impostors, impostors, genuine)
+
+    def _shrinkages(self, people: Indices) -> tuple[Shrinkage, Shrinkage]:
+        """Each person's mean counts alike, so that the scale suits `prior_threshold`."""
+        people_per_image = len(np.unique(people)) / max(len(people), 1)
+        return Shrinkage(
+            self.weights.between * people_per_image, self.weights.ridge
+        ), TEXTURE_SHRINKAGE
+
+    def fit_faceness(self, stack: Array, people: Indices) -> FinderFaceness:
+        return FinderFaceness()
+
+    def state(self) -> State:
+        return {"subjects": "tight faces" if self.uses_texture else "faces"}
+
+    def stack_state(self, stack: Array) -> State:
+        return sightings.saved(stack)
+
+    def restore_stack(self, archive: Archive) -> Array:
+        return sightings.restored(archive)

@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 
 import pcaface
-from bench import datasets
+from bench import datasets, open_set
 from bench.datasets import Protocol
 from bench.harness import print_header, print_row
+from pcaface.recognition.sightings import aligned_crops
 
 MODELS = (pcaface.FaceRecognizer, pcaface.Fisherfaces, pcaface.Eigenfaces)
+GALLERIES = 50
 OPENCV = {"Eigen": "EigenFace", "Fisher": "FisherFace", "LBPH": "LBPHFace"}
 
 
@@ -43,34 +44,48 @@ def closed_set(protocols: dict[str, Callable[[], Protocol]], only: str) -> None:
     for name, make in protocols.items():
         if only in name:
             protocol = make()
-            ours = [pcaface.evaluate(model(), *protocol) for model in MODELS]
+            ours = [pcaface.evaluate(MODELS[0](), *protocol)]
+            if "photos" in name:  # the others get our crops, or they would match the backgrounds
+                protocol = protocol._replace(images=aligned_crops(protocol.images, (64, 64)))
+            ours += [pcaface.evaluate(model(), *protocol) for model in MODELS[1:]]
             theirs = (opencv_errors(peer, protocol) for peer in OPENCV)
             print_row(name, ours[0].n_probes, *(result.n_errors for result in ours), *theirs)
 
 
-def open_set(only: str) -> None:
-    rates = "Known named rightly", "Strangers named", "Non-faces rejected"
-    print_header("Set", "People", "Model", *rates)
+def open_set_rates(only: str) -> None:
+    print_header(
+        "Set", "Model", "People", "Known named rightly", "Strangers named", "Galleries over 5%",
+        "Non-faces rejected",
+    )  # fmt: skip
     sets = [
-        ("ORL", datasets.orl_fixed(), 30),
-        ("Yale B", datasets.yale_light(), 28),
-        ("LFW 62", datasets.CLOSED_SET["LFW 62"](), 46),
+        ("ORL", "ORL fixed", 5, (1, 3, 5, 10, 30)),
+        ("ORL, one image each", "ORL fixed", 1, (1, 3, 30)),
+        ("Yale B", "Yale B light", 5, (1, 3, 5, 10, 28)),
+        ("LFW 62 crops", "LFW 62 crops", 5, (3, 30)),
+        ("LFW 62 photos", "LFW 62 photos", 10, (1, 3, 10, 30)),
+        ("LFW 62 photos, one each", "LFW 62 photos", 1, (1, 3, 30)),
     ]
-    for name, faces, most in (entry for entry in sets if only in entry[0]):
-        junk = datasets.non_faces(*faces.images.shape[1:])
-        for model in MODELS if name == "ORL" else MODELS[:1]:
-            for n_people in most, 10, 5, 3:
-                protocol = datasets.open_set(faces, n_people)
-                found: Any = pcaface.evaluate(model(), *protocol, non_faces=junk).open_set
-                shares = found.named_rightly, found.strangers_named, found.non_faces_rejected
-                print_row(name, n_people, model.__name__, *(f"{share:.1%}" for share in shares))
+    junk = datasets.non_faces(112, 92)
+    junk_sighted = datasets.sighted(Protocol(junk, junk, [])).images
+    faces = cache(lambda name: datasets.sighted(datasets.CLOSED_SET[name]()))
+    for title, name, each, sizes in (entry for entry in sets if only in entry[0]):
+        runs = [(MODELS[0], faces(name), junk_sighted, sizes)]
+        if title == "ORL":
+            runs += [(model, datasets.orl_fixed(), junk, (3, 10, 30)) for model in MODELS[1:]]
+        for model, protocol, others, counts in runs:
+            for n_people in counts:
+                galleries = datasets.open_set(protocol, n_people, GALLERIES, each)
+                found = open_set.measure(model, galleries, others)
+                right, named, rejected = (f"{rate.mean():.1%}" for rate in found)
+                over = np.sum(found.strangers_named > 0.05)
+                print_row(title, model.__name__, n_people, right, named, over, rejected)
 
 
 def growth(only: str) -> None:
     """ORL with 30 people enrolled, of whom only some were there for the fit."""
     print_header("Model", "People at fit", "Known named rightly", "Strangers named")
     images, people, splits = datasets.open_set(datasets.orl_fixed(), 30)
-    for model in (model for model in MODELS if only in model.__name__):
+    for model in (model for model in MODELS[1:] if only in model.__name__):
         for n_fitted in 5, 20, 29:
             right, named = [], []
             for train, test in splits:
@@ -90,7 +105,7 @@ def growth(only: str) -> None:
 TABLES: dict[str, Callable[[str], None]] = {
     "closed": partial(closed_set, datasets.CLOSED_SET),
     "shapes": partial(closed_set, datasets.OTHER_SHAPES),
-    "open": open_set,
+    "open": open_set_rates,
     "growth": growth,
 }
 

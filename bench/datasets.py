@@ -12,7 +12,9 @@ import numpy as np
 
 import pcaface
 from pcaface._arrays import Array
+from pcaface.detection.frames import resample
 from pcaface.evaluation.splits import Split, make_splits
+from pcaface.recognition import sightings
 from pcaface.recognition.labels import number_people, rank_within_person, rows_by_person
 
 SEEDS = 20
@@ -83,6 +85,31 @@ def lfw_people(fewest: int, most: float, used: int, limit: int | None = None) ->
     return first_images(images[kept], np.searchsorted(chosen, people[kept]), used // 2)
 
 
+def lfw_photos(fewest: int, most: float, used: int, limit: int | None = None) -> Protocol:
+    """The same as `lfw_people`, with the whole photos."""
+    everyone = (sorted(person.iterdir()) for person in sorted((folder() / "photos/lfw").iterdir()))
+    chosen = [paths[:used] for paths in everyone if fewest <= len(paths) <= most][:limit]
+    images = np.array([pcaface.load_image(path) for paths in chosen for path in paths])
+    return first_images(images, np.repeat(np.arange(len(chosen)), used), used // 2)
+
+
+def jittered(protocol: Protocol) -> Protocol:
+    """Each probe moved by normal errors of 5% of the side, 6% in scale and 5 degrees."""
+    images, generator = protocol.images.copy(), np.random.default_rng(0)
+    height, width = images.shape[1:]
+    for i in protocol.splits[0].test:
+        x, y, scale, roll = generator.normal(0, (0.05, 0.05, 0.06, np.radians(5)))
+        frame = complex((0.5 + x) * width, (0.5 + y) * height), width * np.exp(complex(scale, roll))
+        moved = resample(images[i].astype(float), np.array([frame]), (height, width), extend=True)
+        images[i] = np.rint(moved[0])
+    return protocol._replace(images=images)
+
+
+def sighted(protocol: Protocol) -> Protocol:
+    """With the faces found once and for all, as `FaceRecognizer` would in each split."""
+    return protocol._replace(images=sightings.main_faces(sightings.sight_each(protocol.images)))
+
+
 def at_size(protocol: Protocol, height: int, width: int) -> Protocol:
     return protocol._replace(images=resized(protocol.images, height, width))
 
@@ -102,26 +129,31 @@ CLOSED_SET: dict[str, Callable[[], Protocol]] = {
     "ORL fixed": orl_fixed,
     "ORL random": lambda: random_images("orl", 5),
     "Yale B light": yale_light,
-    "LFW 62": lambda: lfw_people(20, np.inf, 20),
+    "Yale B light, jittered": lambda: jittered(yale_light()),
+    "ORL, one training image": lambda: random_images("orl", 1, repeats=5),
+    "LFW 62 crops": lambda: lfw_people(20, np.inf, 20),
+    "LFW 62 photos": lambda: lfw_photos(20, np.inf, 20),
+    "LFW 200 photos": lambda: lfw_photos(4, 6, 4, limit=200),
 }
 OTHER_SHAPES: dict[str, Callable[[], Protocol]] = {
     "ORL random, 32 x 32": lambda: at_size(random_images("orl", 5), 32, 32),
-    "ORL, one training image": lambda: random_images("orl", 1, repeats=5),
     "ORL, 15 people, 243 x 320": loosely_framed,
     "Yale B light, 32 x 32": lambda: at_size(yale_light(), 32, 32),
     "Yale B random": lambda: random_images("yaleb", 5, repeats=1),
-    "LFW 15": lambda: lfw_people(16, 19, 16, limit=15),
-    "LFW 200": lambda: lfw_people(4, 6, 4, limit=200),
+    "LFW 15 crops": lambda: lfw_people(16, 19, 16, limit=15),
+    "LFW 200 crops": lambda: lfw_people(4, 6, 4, limit=200),
 }
 
 
-def open_set(protocol: Protocol, n_people: int, seeds: int = SEEDS) -> Protocol:
-    """Enrol 5 random images of `n_people` random people. Every other image is a probe."""
+def open_set(protocol: Protocol, n_people: int, seeds: int = SEEDS, each: int = 5) -> Protocol:
+    """Enrol `each` random images of `n_people` random people. Every other image is a probe."""
     everyone, splits = rows_by_person(protocol.people), []
     for seed in range(seeds):
         generator = np.random.default_rng(seed)
         chosen = generator.permutation(len(everyone))[:n_people]
-        train = np.concatenate([generator.permutation(everyone[person])[:5] for person in chosen])
+        train = np.concatenate(
+            [generator.permutation(everyone[person])[:each] for person in chosen]
+        )
         splits.append(Split(train, np.setdiff1d(np.arange(len(protocol.people)), train)))
     return protocol._replace(splits=splits)
 

@@ -1,6 +1,7 @@
 """Backends, real data and Hypothesis profiles shared by the tests."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -93,3 +94,11 @@ def lfw(data_folder):
 def nonfaces(data_folder):
     """A stack of images."""
     return np.load(data_folder / "nonfaces.npz")["images"]
+
+
+@pytest.fixture(scope="session")
+def sighted(data_folder):
+    """A closed-set protocol of the benchmarks by name, with its faces found once for all tests."""
+    from bench import datasets
+
+    return cache(lambda name: datasets.sighted(datasets.CLOSED_SET[name]()))

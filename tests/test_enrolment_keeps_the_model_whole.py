@@ -11,7 +11,7 @@ import pytest
 import pcaface
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces, _backend
 from pcaface._archive import read_archive, write_archive
-from pcaface.recognition.methods import face_recognizer
+from pcaface.recognition import method
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=14, size=(30, 30))
@@ -49,10 +49,8 @@ def test_everyone_can_be_removed_and_others_enrolled(model):
 
 
 def test_updated_stranger_distances_equal_a_fresh_search(model, monkeypatch):
-    monkeypatch.setattr(
-        face_recognizer, "SMALL_GALLERY", 0
-    )  # as in a large gallery, never learn anew
-    monkeypatch.setattr(face_recognizer, "STALE_SHARE", 1)
+    monkeypatch.setattr(method, "SMALL_GALLERY", 0)  # as in a large gallery, never learn anew
+    monkeypatch.setattr(method, "STALE_SHARE", 1)
     model.calibrate(IMAGES[72:])
     for change in [
         lambda: model.enroll(IMAGES[60:63], "new"),
@@ -95,8 +93,8 @@ def test_copies_do_not_share_what_they_enrol(model):
     assert verdicts(model) == expected
 
 
-@pytest.mark.parametrize("method", ["fit", "enroll"])
-def test_an_interruption_at_any_point_changes_nothing(model, method, monkeypatch):
+@pytest.mark.parametrize("call", ["fit", "enroll"])
+def test_an_interruption_at_any_point_changes_nothing(model, call, monkeypatch):
     before, product, calls_left = verdicts(model), _backend.kernels.product, 0
 
     def interrupted(*arguments):
@@ -106,11 +104,11 @@ def test_an_interruption_at_any_point_changes_nothing(model, method, monkeypatch
         product(*arguments)
 
     monkeypatch.setattr(_backend.kernels, "product", interrupted)
-    getattr(copy.copy(model), method)(IMAGES[60:], LABELS[60:])
+    getattr(copy.copy(model), call)(IMAGES[60:], LABELS[60:])
     for point in np.unique(np.linspace(1, -calls_left, 6).astype(int)):
         calls_left = point
         with pytest.raises(KeyboardInterrupt):
-            getattr(model, method)(IMAGES[60:], LABELS[60:])
+            getattr(model, call)(IMAGES[60:], LABELS[60:])
         assert verdicts(model) == before
 
 
@@ -189,7 +187,7 @@ def test_scikit_learn_can_clone_chain_search_and_score(model):
     assert search.fit(IMAGES.reshape(-1, 900), LABELS).best_score_ == pytest.approx(accuracy)
 
 
-@pytest.mark.parametrize("method", [Eigenfaces, Fisherfaces])
-def test_the_linear_methods_take_plain_rows_from_a_pipeline(method):
-    pipeline = pytest.importorskip("sklearn.pipeline").make_pipeline(pcaface.PCA(30), method())
+@pytest.mark.parametrize("linear", [Eigenfaces, Fisherfaces])
+def test_the_linear_methods_take_plain_rows_from_a_pipeline(linear):
+    pipeline = pytest.importorskip("sklearn.pipeline").make_pipeline(pcaface.PCA(30), linear())
     assert pipeline.fit(IMAGES, LABELS).score(IMAGES, LABELS) == 1

@@ -108,7 +108,8 @@ def test_every_form_of_a_picture_gives_the_same_face(portrait, tmp_path):
     Image.fromarray(np.rot90(portrait)).save(tmp_path / "turned.png", exif=exif)
     colour = np.dstack([portrait] * 3)
     forms = [
-        portrait / 255, portrait.astype(np.float32), portrait * np.uint16(257), colour, colour / 255,
+        portrait / 255, portrait.astype(np.float32), portrait * np.uint16(257), colour,
+        colour / 255,
         portrait.astype(np.int64), np.asfortranarray(portrait), portrait.tolist(),
         portrait.astype(">u2"), Image.fromarray(colour).convert("RGBA"), tmp_path / "a.png",
         str(tmp_path / "turned.png"), portrait * 1e-30,
@@ -164,7 +165,7 @@ def test_min_size_passes_over_smaller_faces(portrait):
 def test_the_learnt_numbers_are_small_plain_arrays():
     files = list(Path(pcaface.__file__).parent.rglob("*.npz"))
     assert 0 < sum(file.stat().st_size for file in files) < 3e6
-    assert all(a.dtype.kind in "fi" for file in files for a in np.load(file).values())
+    assert all(a.dtype.kind in "fiu" for file in files for a in np.load(file).values())
 
 
 @pytest.fixture

@@ -174,7 +174,11 @@ def test_any_header_is_refused_or_gives_a_working_model(saved):
                     model = load(packed(header, arrays))
                 except ModelFileError:
                     continue
-                assert not np.isnan(answers(model)["numbers"]).any(), (name, part[name])
+                if "threshold" in name and part[name] in (10**9, 10**30):
+                    with pytest.raises(ValueError, match="not on this model's scale"):
+                        answers(model)
+                else:
+                    assert not np.isnan(answers(model)["numbers"]).any(), (name, part[name])
             part[name] = original
 
 

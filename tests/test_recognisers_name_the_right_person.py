@@ -213,14 +213,10 @@ def test_ties_go_to_the_first_enrolled():
         (lambda m: m.fit(IMAGES, LABELS[1:]), "120 images but 119 labels"),
         (lambda m: m.fit(IMAGES[:2], [0.5, None]), "string or an integer"),
         (lambda m: m.fit([], []), "nothing to learn"),
-        (lambda m: m.fit([IMAGES[0], IMAGES[1, 1:]], [0, 1]), "mixes sizes"),
         (lambda m: m.fit(IMAGES * np.nan, LABELS), "NaN"),
         (lambda m: m.fit(np.full((4, 9, 9), 7), [0, 0, 1, 1]), "constant|the same"),
-        (lambda m: m.fit(np.stack([IMAGES] * 3, axis=-1), LABELS), "grey"),
         (lambda m: m.set_params(false_accept_rate=1).fit(IMAGES, LABELS), "false_accept_rate"),
         (lambda m: m.set_params(threshold=-1).fit(IMAGES, LABELS), "threshold"),
-        (lambda m: fitted(m).predict(IMAGES[:, 1:]), r"size=\(40, 32\)"),
-        (lambda m: fitted(m).predict(np.stack([IMAGES[0]] * 3, axis=-1)), "grey"),
         (lambda m: fitted(m).identify(IMAGES[0] + np.inf), "infinity"),
         (lambda m: fitted(m).identify(IMAGES, top=0), "top"),
         (lambda m: fitted(m).identify(IMAGES, top=True), "top must be an integer"),
@@ -230,6 +226,21 @@ def test_ties_go_to_the_first_enrolled():
 @every_method
 def test_bad_input_names_its_cause(method, call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
+        call(method())
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda m: m.fit([IMAGES[0], IMAGES[1, 1:]], [0, 1]), "mixes sizes"),
+        (lambda m: m.fit(np.stack([IMAGES] * 3, axis=-1), LABELS), "grey"),
+        (lambda m: fitted(m).predict(IMAGES[:, 1:]), r"size=\(40, 32\)"),
+        (lambda m: fitted(m).predict(np.stack([IMAGES[0]] * 3, axis=-1)), "grey"),
+    ],
+)
+@pytest.mark.parametrize("method", [Eigenfaces, Fisherfaces])
+def test_the_classic_methods_take_grey_crops_of_one_size(method, call, cause):
+    with pytest.raises(ValueError, match=cause):
         call(method())
 
 
@@ -267,25 +278,19 @@ def test_the_known_orl_counts(orl, name, counts):
         assert np.sum(model.predict(orl.images[~train]) == labels[~train]) == count
 
 
-# The gates below are the figures of docs/accuracy.md.
+# The gates below are the figures of docs/accuracy.md, with room for other kernels' rounding.
 
 
-def test_errors_on_orl(orl):
+def test_fisherfaces_errors_on_orl(orl):
     assert evaluate(Fisherfaces(), orl.images, orl.labels, "fixed").n_errors <= 17
-    assert evaluate(FaceRecognizer(), orl.images, orl.labels, "fixed").n_errors == 0
-    assert evaluate(FaceRecognizer(), orl.images, orl.labels, "random", repeats=20).n_errors <= 6
 
 
-def test_errors_under_harsh_light(yaleb):
-    frontal = yaleb["light_angle"] <= 12
-    result = evaluate(FaceRecognizer(), yaleb["images"], yaleb["labels"], [(frontal, ~frontal)])
-    assert result.n_probes == 2151
-    assert result.n_errors <= 10
-
-
-def test_errors_in_the_wild(lfw):
-    names, counts = np.unique(lfw["labels"], return_counts=True)
-    rows = np.ravel([np.flatnonzero(lfw["labels"] == name)[:20] for name in names[counts >= 20]])
-    result = evaluate(FaceRecognizer(), lfw["images"][rows], lfw["labels"][rows], "fixed")
-    assert result.n_probes == 620
-    assert result.n_errors <= 138
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [
+        ("ORL fixed", 0), ("ORL random", 0), ("ORL, one training image", 73), ("Yale B light", 14),
+        ("LFW 62 crops", 25), ("LFW 62 photos", 16), ("LFW 200 photos", 79),
+    ],
+)  # fmt: skip
+def test_face_recognizer_errors(sighted, name, most):
+    assert evaluate(FaceRecognizer(), *sighted(name)).n_errors <= most

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bench import datasets, open_set
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces, NotCalibratedError, evaluate
 from pcaface.recognition.calibration.thresholds import lower_quantile
 from pcaface.synthetic import make_faces
@@ -10,6 +11,12 @@ from pcaface.synthetic import make_faces
 FACES = make_faces(people=20, size=(40, 32))
 IMAGES, LABELS = FACES.images, np.array(FACES.labels)
 every_method = pytest.mark.parametrize("method", [Eigenfaces, Fisherfaces, FaceRecognizer])
+
+
+@pytest.fixture
+def orl_for(orl, sighted):
+    """ORL's images, with the faces already found if the method would look for them."""
+    return lambda method: sighted("ORL fixed").images if method is FaceRecognizer else orl.images
 
 
 def orl_splits(n_people, seeds):
@@ -95,34 +102,49 @@ def test_flat_images_and_noise_are_not_faces(method):
 
 
 @every_method
-def test_open_set_on_orl(orl, nonfaces, method):
+def test_open_set_on_orl(orl, orl_for, nonfaces, method):
     from PIL import Image
 
     junk = [np.asarray(Image.fromarray(image).resize((92, 112))) for image in nonfaces[:300]]
-    rates = evaluate(method(), orl.images, orl.labels, orl_splits(30, 20), non_faces=junk).open_set
+    splits = orl_splits(30, 20)
+    rates = evaluate(method(), orl_for(method), orl.labels, splits, non_faces=junk).open_set
     # Just under the figures of docs/accuracy.md.
     assert rates.strangers_named <= 0.013
     assert rates.non_faces_rejected >= 0.995
     assert (
-        rates.named_rightly >= {FaceRecognizer: 0.95, Fisherfaces: 0.69, Eigenfaces: 0.61}[method]
+        rates.named_rightly >= {FaceRecognizer: 0.97, Fisherfaces: 0.69, Eigenfaces: 0.61}[method]
     )
 
 
 @pytest.mark.parametrize("n_people", [2, 3, 5, 10])
 @every_method
-def test_small_households_on_orl(orl, method, n_people):
-    rates = evaluate(method(), orl.images, orl.labels, orl_splits(n_people, 8)).open_set
+def test_small_households_on_orl(orl, orl_for, method, n_people):
+    rates = evaluate(method(), orl_for(method), orl.labels, orl_splits(n_people, 8)).open_set
     assert rates.strangers_named <= 0.05
-    assert method is not FaceRecognizer or rates.named_rightly >= 0.7
+    assert method is not FaceRecognizer or rates.named_rightly >= 0.95
 
 
 @pytest.mark.parametrize("n_fitted", [5, 25])
 @every_method
-def test_the_rate_holds_as_the_gallery_grows(orl, method, n_fitted):
-    labels, named = np.array(orl.labels), []
+def test_the_rate_holds_as_the_gallery_grows(orl, orl_for, method, n_fitted):
+    images, labels, named = orl_for(method), np.array(orl.labels), []
     for train, _ in orl_splits(30, 20):
         first, later = np.split(train, [5 * n_fitted])
-        model = method().fit(orl.images[first], labels[first])
-        model.enroll(orl.images[later], labels[later])
-        named.append(model.identify(orl.images[~np.isin(labels, labels[train])]).status == "known")
+        model = method().fit(images[first], labels[first]).enroll(images[later], labels[later])
+        named.append(model.identify(images[~np.isin(labels, labels[train])]).status == "known")
     assert np.mean(named) <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "each", "n_people", "named_rightly"),
+    [
+        ("LFW 62 photos", 10, 1, 0.85), ("LFW 62 photos", 10, 3, 0.85),
+        ("LFW 62 photos", 10, 30, 0.7), ("ORL fixed", 1, 1, 0.85),
+        ("ORL fixed", 5, 8, 0.95), ("Yale B light", 5, 3, 0.9),
+    ],
+)  # fmt: skip
+def test_every_size_of_gallery_keeps_the_rate(sighted, name, each, n_people, named_rightly):
+    found = open_set.measure(FaceRecognizer, datasets.open_set(sighted(name), n_people, 20, each))
+    assert found.named_rightly.mean() >= named_rightly
+    assert found.strangers_named.mean() <= 0.02
+    assert np.sum(found.strangers_named > 0.05) <= 1

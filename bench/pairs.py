@@ -1,0 +1,66 @@
+"""LFW's ten folds of pairs. For each, a face space is learnt from everyone who is not in it.
+
+python -m bench.pairs. It takes about ten minutes, and needs the extra `training`.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from pcaface._arrays import Array, Floats
+from pcaface.recognition import sightings
+from pcaface.recognition.comparison import compare_sightings
+from training import data
+from training.face_space import describe_photos, learn_face_space
+
+FOLDS = 10
+
+
+def read_pairs() -> tuple[list[tuple[Path, Path]], Array]:
+    pairs = []
+    for line in (data.folder() / "photos/lfw-pairs.txt").read_text().splitlines()[1:]:
+        first, i, *other, j = line.split()
+        photos = (data.photos_by_person()[name] for name in (first, *(other or [first])))
+        pairs.append(tuple(own[int(n) - 1] for own, n in zip(photos, (i, j), strict=True)))
+    return pairs, np.array([a.parent == b.parent for a, b in pairs])
+
+
+def best_threshold(distances: Floats, is_same: Array) -> float:
+    order = np.argsort(distances)
+    return float(distances[order][np.cumsum(np.where(is_same[order], 1, -1)).argmax()])
+
+
+def main() -> None:
+    pairs, is_same = read_pairs()
+    folds = np.arange(len(pairs)) * FOLDS // len(pairs)
+    paths = sorted({path for pair in pairs for path in pair})
+    records = sightings.main_faces(sightings.sight_each(paths))
+    rows = np.searchsorted(np.array(paths), np.array(pairs))
+    everyone = [path for own in data.photos_by_person().values() for path in own]
+    described = describe_photos(everyone, np.random.default_rng(0))
+
+    results = np.empty((len(pairs), 2))
+    for fold in range(FOLDS):
+        needed = np.unique(rows[folds == fold])
+        hidden = [paths[i].parent.name for i in needed]
+        space = learn_face_space(described.of(~np.isin(described.names, hidden)))
+        needed = needed[records["score"][needed] > sightings.NO_FACE]
+        points = records["points"][needed] @ (1, 1j)
+        records["coordinates"][needed] = space.coordinates(records["crop"][needed], points)
+        results[folds == fold] = [
+            compare_sightings(records[pair], 0.01) for pair in rows[folds == fold]
+        ]
+
+    distances, called_same = results.T
+    limits = [best_threshold(distances[folds != k], is_same[folds != k]) for k in range(FOLDS)]
+    is_right = ((distances <= np.array(limits)[folds]) == is_same).reshape(FOLDS, -1).mean(axis=1)
+    print(f"{is_right.mean():.1%} right, +- {is_right.std(ddof=1) / FOLDS**0.5:.1%}")
+    print(f"at a distance of about {np.mean(limits):.3f}")
+    print(f"`same` is true for {called_same[is_same].mean():.1%} of the pairs of one person")
+    print(f"and for {called_same[~is_same].mean():.1%} of the pairs of two")
+
+
+if __name__ == "__main__":
+    main()

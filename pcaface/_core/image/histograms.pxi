@@ -31,7 +31,7 @@ cdef struct BandWorkspace:
     float* totals  # [row of cells][step]: all the votes for each cell
 
 
-cdef BandWorkspace band_workspace(Arena* arena, index step, index rows) noexcept nogil:
+cdef BandWorkspace lay_out_band(Arena* arena, index step, index rows) noexcept nogil:
     """Index -1 of every row exists, as the last entry of the row before."""
     cdef BandWorkspace parts
     rows += HALO_CELLS + 1
@@ -169,7 +169,7 @@ cdef int histogram_band(void* context, index task, Worker* worker) except -1 nog
     cdef const double* image = job.images + n * job.height * job.width
     cdef float* out = job.out + (n * job.rows + top) * CHANNELS * job.cols
     cdef Arena arena = arena_at(job.workspace + worker.number * job.workspace_size)
-    cdef BandWorkspace parts = band_workspace(&arena, step, count)
+    cdef BandWorkspace parts = lay_out_band(&arena, step, count)
     memset(parts.left, 0, arena.next - <size_t>parts.left)  # no votes beyond the picture
     fill_with_nan(parts.phases - step, ((CELL + 2) * CELL + 2) * step)
     for row in range(max(first, 0), min(top + count + 1, job.rows - 1)):
@@ -200,7 +200,7 @@ def gradient_histograms(const double[:, :, ::1] images, float floor, float[:, :,
     job.floor, job.bands = floor, ceil_div(job.rows, BAND_CELLS)
     job.step = round_up(job.cols + 2, FLOAT_LANES)
     cdef Arena measure = arena_at(NULL)
-    band_workspace(&measure, job.step, min(job.rows, BAND_CELLS))
+    lay_out_band(&measure, job.step, min(job.rows, BAND_CELLS))
     job.workspace_size = measure.next // sizeof(double)
     job.workspace = caller.allocate(
         min(count * job.bands, caller.worker.team_size) * job.workspace_size

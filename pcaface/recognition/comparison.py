@@ -11,8 +11,8 @@ from pcaface._arrays import Array
 from pcaface.recognition import sightings
 from pcaface.recognition.calibration.faceness import SURE
 from pcaface.recognition.features.vectors import unit_rows
+from pcaface.recognition.limits import as_rate
 from pcaface.recognition.methods.universal import LENGTH, UniversalMethod, strangeness
-from pcaface.recognition.recognizer import as_rate
 
 SETTING_SIDE = 16
 ONE_SITTING = (0.15, 0.5)  # correlations of two such thumbnails: surely not, and surely so

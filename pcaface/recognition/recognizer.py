@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import compress
-from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast
 
@@ -22,8 +20,9 @@ from pcaface._text import warn_of_lookalikes
 from pcaface.recognition import notices, saving
 from pcaface.recognition.calibration import thresholds
 from pcaface.recognition.calibration.impostors import SUPPLIED
-from pcaface.recognition.calibration.thresholds import Calibration, FaceRule
+from pcaface.recognition.calibration.thresholds import Calibration
 from pcaface.recognition.labels import Label, Labels, as_label, as_labels
+from pcaface.recognition.limits import Limits
 from pcaface.recognition.matches import KNOWN, NOT_FACE, Matches, decide
 from pcaface.recognition.method import S
 from pcaface.recognition.state import FittedState, M
@@ -40,12 +39,6 @@ def takes_x_and_y(method: Call) -> Call:
         return method(*arguments, **ours)
 
     return cast("Call", call)
-
-
-def as_rate(rate: object) -> float:
-    if not isinstance(rate, Real) or not 0 < float(rate) < 1:
-        raise ValueError(f"false_accept_rate must lie between 0 and 1, not {rate!r}")
-    return float(rate)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -89,7 +82,7 @@ class Recognizer(Estimator, Generic[M, S]):
 
         Images that show no face are left out with a warning, and `skipped_` holds their indices.
         """
-        self._check_limits()
+        limits = self._limits()
         labels = list(labels) if isinstance(labels, Iterator) else labels
         method, pictures = self.read_training_set(images, labels)
         names = as_labels(labels, len(pictures))
@@ -98,7 +91,7 @@ class Recognizer(Estimator, Generic[M, S]):
         state: FittedState[Any, Any] = FittedState.fit(
             method, kept, list(compress(names, ~is_empty))
         )
-        self._calibration(state)  # it refuses thresholds on another scale
+        limits.calibration(state)  # it refuses thresholds on another scale
         notices.warn_of_skipped(is_empty, names)
         notices.warn_of_same_person(state.lookalikes, names)
         self._adopt("_fitted_state", lambda _: replace(state, columns=column_names(images)))
@@ -168,7 +161,7 @@ class Recognizer(Estimator, Generic[M, S]):
     def _judge(self, state: FittedState[M, S], stack: Array, top: int) -> Matches:
         enrolment = state.enrolment
         distances, indices = enrolment.candidates(state.embed(stack), as_count(top, "top"))
-        limits, nearest = self._calibration(state), distances[:, 0].copy()
+        limits, nearest = self._limits().calibration(state), distances[:, 0].copy()
         status, face_distances = decide(nearest, state.faceness.distances(stack), limits)
         assert limits.threshold is not None
         candidates = enrolment.label_array[enrolment.people[indices]]
@@ -250,7 +243,7 @@ class Recognizer(Estimator, Generic[M, S]):
     @property
     def calibration_(self) -> Calibration:
         """Both thresholds, what set them, and the distances behind them."""
-        return self._calibration(self._fitted)
+        return self._limits().calibration(self._fitted)
 
     @property
     def threshold_(self) -> float | None:
@@ -262,55 +255,11 @@ class Recognizer(Estimator, Generic[M, S]):
         """The face threshold in use."""
         return self.calibration_.face_threshold
 
-    def _calibration(self, state: FittedState[M, S]) -> Calibration:
-        self._check_limits()
-        evidence, rate = state.evidence, self.false_accept_rate
-        threshold, source = thresholds.recognition_threshold(
-            evidence, rate, state.prior_threshold(rate)
+    def _limits(self) -> Limits:
+        """Checked anew each time, since `set_params` takes effect at once."""
+        return Limits(
+            self.false_accept_rate, self.threshold, self.face_threshold, self._has_classic_rule
         )
-        strangers = evidence.supplied if source == "strangers" else evidence.held_out
-        if self.threshold is not None:
-            threshold, source = float(self.threshold), "manual"
-        limit = state.faceness.threshold if self.face_threshold is None else self.face_threshold
-        samples = strangers.copy(), state.genuine.copy(), state.faceness.unseen.copy()
-        by_hand = self.threshold is not None, self.face_threshold is not None
-        rule: FaceRule = "distance" if self._has_classic_rule and all(by_hand) else "faceness"
-        if state.method.match_proves_face and not any(by_hand):
-            rule = "faceness_or_match"
-        self._check_scales(state, rule)
-        return Calibration(source, threshold, float(limit), *samples, rule)
-
-    def _check_limits(self) -> None:
-        as_rate(self.false_accept_rate)
-        for name in "threshold", "face_threshold":
-            limit = getattr(self, name)
-            if limit is not None and not (isinstance(limit, Real) and float(limit) >= 0):
-                raise ValueError(f"{name} must be a distance of 0 or more, or None, not {limit!r}")
-        near, far = self.threshold, self.face_threshold
-        if self._has_classic_rule and near is not None and far is not None and near > far:
-            raise ValueError(f"threshold={near} must not exceed face_threshold={far}")
-
-    def _check_scales(self, state: FittedState[M, S], rule: FaceRule) -> None:
-        """A limit copied from another method would let everything pass. Infinity says so openly."""
-        if not state.pictures:  # a file of format 1 keeps the limits that it was saved with
-            return
-        greatest = state.subspace.greatest_distance(state.pixel_range)
-        is_alone = self._has_classic_rule and rule != "distance"
-        for name, high, is_strict in (
-            ("threshold", greatest, False),
-            (
-                "face_threshold",
-                greatest if rule == "distance" else state.faceness.greatest,
-                is_alone,
-            ),
-        ):
-            limit = getattr(self, name)
-            if limit is not None and limit > high and (limit < math.inf or is_strict):
-                also = ". The classic rule on the distance needs threshold too" if is_strict else ""
-                raise ValueError(
-                    f"{name}={limit} is not on this model's scale, which ends at {high:.3g}: leave "
-                    f"it out, and see what {name}_ is{also}"
-                )
 
     def _update(self: Self, change: Callable[[FittedState[M, S]], FittedState[M, S]]) -> Self:
         self._require_fitted()
@@ -331,7 +280,7 @@ class Recognizer(Estimator, Generic[M, S]):
         return {**saving.saved(state), "feature_names": state.columns}
 
     def _restore(self, archive: Archive) -> None:
-        self._check_limits()
+        self._limits()
         height, width = archive.shape("image_shape", 2)
         if isinstance(self.image_shape, list):  # the file has no tuples
             self.image_shape = tuple(self.image_shape)

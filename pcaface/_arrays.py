@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -49,6 +50,11 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
         if (greys := _with_images_in_grey(items, name)) is not items:
             return as_numbers(greys, name)
         _refuse_mixed_sizes(values if values.ndim == 1 else (), name)
+        if values.size and isinstance(values.flat[0], os.PathLike):
+            raise TypeError(
+                f"{name} holds paths where pixels are needed: read them with load_image or "
+                "load_faces, or give a classic recogniser crop=True"
+            )
         return np.array(items, np.float64)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real")

@@ -389,3 +389,48 @@ def test_columns_in_another_order_are_refused(method, tmp_path):
     assert loaded.predict(table).tolist() == model.predict(rows).tolist()
     with pytest.raises(ValueError, match="same order"):
         loaded.predict(table.iloc[:, ::-1])
+
+
+@every_method
+def test_a_stranger_who_is_then_enrolled_harms_nobody_and_is_erased(crops, method, tmp_path):
+    stack = crops(method)
+    honest = fitted(method, stack[:9]).calibrate(stack[10:, 0])
+    model = fitted(method, stack[:9]).calibrate(np.concatenate([stack[10:, 0], stack[9, :4]]))
+    for each in honest, model:
+        each.enroll(stack[9, :5], 9)
+    assert model.threshold_ == pytest.approx(honest.threshold_, rel=0.02)
+    assert model.remove(9).n_strangers_ == 30
+
+
+def test_a_companion_in_every_photo_is_not_taken_for_the_subject(photos):
+    def couple(own, other):
+        return np.hstack(
+            [np.pad(Image.fromarray(own).resize((220, 220)), [(15, 15), (0, 0)]), other]
+        )
+
+    pictures = [*map(couple, photos[0, :5], photos[2, 5:]), *photos[2, :5]]
+    model = FaceRecognizer().fit(pictures, list("aaaaaccccc"))
+    assert model.predict([*photos[0, :5], *photos[2, 5:10]]).tolist() == list("aaaaaccccc")
+
+
+def test_photos_without_faces_are_neither_learnt_nor_right(household, photos):
+    walls = list(np.random.default_rng(0).integers(0, 255, (8, 9, 9)).repeat(9, 1).repeat(9, 2))
+    assert household.score(walls, "a") == 0
+    with pytest.warns(NoFaceWarning):
+        model = FaceRecognizer().fit([*photos[:2, 0], *walls], list("ab") * 5)
+    assert model.skipped_.tolist() == list(range(2, 10))
+    with pytest.warns(NoFaceWarning):
+        classic = Eigenfaces(crop=True).fit([*photos[:2, 0], *walls], list("ab") * 5)
+    assert classic.skipped_.tolist() == list(range(2, 10))
+    with pytest.raises(ValueError, match="and got 0"):
+        classic.calibrate(walls * 2)
+    pictures, labels = [*flat(photos[:2, :2]), walls[0]], list("aabba")
+    assert pcaface.evaluate(FaceRecognizer(), pictures, labels, [([0, 1, 2], [4])]).n_errors == 1
+
+
+def test_retraining_an_old_classic_model_on_photos_crops_them(run):
+    shutil.copy(KEPT / "v1/fisherfaces.npz", "model.npz")
+    again = run("train album --force --json")
+    assert (again["compares"], again["size"]) == ("aligned faces", "64x64")
+    run("train album --method two-band --threshold 0.9")  # the same pictures, by another method
+    assert run("train album --false-accept-rate 0.001 --json")["calibration"] != "manual"

@@ -23,7 +23,7 @@ def find(options: Namespace) -> Report:
     paths = files.image_paths(options.images)
     stems = _distinct_stems(paths)
     if options.crops:
-        options.crops.mkdir(exist_ok=True)
+        options.crops.mkdir(parents=True, exist_ok=True)
 
     def rows_of(path: Path) -> list[Record]:
         rows: list[Record] = []

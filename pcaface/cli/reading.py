@@ -92,6 +92,17 @@ def read_for(model: Any, listing: Listing, size: Shape | None, crop: bool | None
     return TrainingSet(images, labels, paths, skipped + faceless, cut)
 
 
+def without_faceless(model: Any, faces: TrainingSet) -> TrainingSet:
+    """Leave out the photos that `FaceRecognizer` can neither learn from nor name."""
+    if not isinstance(model, FaceRecognizer):
+        return faces
+    method, candidates = model.read_training_set(faces.images, faces.labels)
+    is_empty = method.read_subjects(candidates, faces.labels, None)[1]
+    note_no_face(list(compress(faces.paths, is_empty)))
+    images, labels, paths = (list(compress(column, ~is_empty)) for column in faces[:3])
+    return faces._replace(images=images, labels=labels, paths=paths)
+
+
 def note_no_face(paths: list[Path]) -> None:
     if paths:
         note(f"no face in {files.some_of(paths)}: left out")
@@ -105,8 +116,8 @@ def naming_files() -> Iterator[None]:
         yield
 
 
-def are_photos(paths: list[Path], unless_of: Shape | None = None) -> bool:
-    """Whether most of these files show a face that is far from filling them."""
+def are_photos(paths: Any, unless_of: Shape | None = None) -> bool:
+    """Whether most of these pictures show a face that is far from filling them."""
     main = sightings.main_faces(
         list(map(sightings.sight, paths[:: -(-len(paths) // PHOTOS_SAMPLED)]))
     )

@@ -38,6 +38,8 @@ def reconstruct(options: Namespace) -> Report:
     shape = basis.mean.shape[0], basis.mean.shape[1]
     if getattr(model, "crop", False) or reading.are_photos([options.image], unless_of=shape):
         [image] = aligned_crops([options.image], shape)
+        if not image.any():
+            raise ValueError(f"there is no face in {options.image}")
     else:
         image = load_image(options.image, size=shape)
     if basis.mean.any() and not 1 < basis.mean.max() < 256:  # zero if it was not centred

@@ -11,6 +11,7 @@ import numpy as np
 from pcaface._archive import ModelFileError
 from pcaface._arrays import Floats
 from pcaface.cli.output import note
+from pcaface.cli.reading import are_photos
 from pcaface.linalg import product
 from pcaface.models import load
 from pcaface.recognition import FaceRecognizer, Recognizer
@@ -18,7 +19,9 @@ from pcaface.recognition.features.vectors import unit_rows
 from pcaface.recognition.sightings import resized
 
 FINGERPRINT = (16, 16)
-SAME_PICTURE = 0.99  # their correlation; other kernels may cut a crop a little differently
+SAME_PICTURE = (
+    0.98  # their correlation; another method or other kernels cut a crop a little differently
+)
 FORCE = "choose another name, or replace it with --force"
 
 
@@ -43,6 +46,12 @@ def kept_settings(old: Any, new: Any) -> dict[str, Any]:
     return {name: value for name, value in old.get_params().items() if name not in dropped}
 
 
+def was_left_uncropped(old: Any) -> bool:
+    """Whether a classic model was given whole photos on purpose. Format 1 had no choice."""
+    pictures = old.pictures_
+    return pictures is not None and len(pictures) > 0 and are_photos(pictures)
+
+
 def require_same_people(path: Path, old: Any, labels: Iterable[object]) -> None:
     if isinstance(old, Recognizer):
         kept = set(map(str, labels))
@@ -62,7 +71,7 @@ def require_nothing_lost(path: Path, old: Any, new: Any) -> None:
     if not len(old.classes_):
         return
     olds, news = (np.array([str(label) for label in model.labels_]) for model in (old, new))
-    is_alike = type(old) is type(new) and old.pictures_ is not None
+    is_alike = old.pictures_ is not None and is_aligned(old) == is_aligned(new)
     prints = (_fingerprints(old), _fingerprints(new)) if is_alike else None
     for label in dict.fromkeys(olds.tolist()):
         n_lost = np.sum(olds == label) - np.sum(news == label)
@@ -74,6 +83,10 @@ def require_nothing_lost(path: Path, old: Any, new: Any) -> None:
                 f"{path} has {n_lost} enrolled images of {label} that would be lost: add them to "
                 f"the source, {FORCE}"
             )
+
+
+def is_aligned(model: Any) -> bool:
+    return bool(model.finds_faces_ or model.get_params().get("crop"))
 
 
 def _fingerprints(model: Any) -> Floats:

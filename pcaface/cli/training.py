@@ -39,7 +39,11 @@ def train(options: Namespace) -> Report:
         replacing.require_same_people(options.output, old, [] if is_pca else listing.labels)
     size, crop = options.size, options.crop
     if type(old) is type(model) and isinstance(old, LinearRecognizer):
-        size, crop = size or old.image_shape_, old.crop if crop is None else crop
+        if crop is None:
+            crop = old.crop or (
+                not replacing.was_left_uncropped(old) and reading.are_photos(listing.paths)
+            )
+        size = size or (old.image_shape_ if crop == old.crop else None)
     faces = reading.read_for(model, listing, size, crop)
 
     with progress("Training") as advance, reading.naming_files():
@@ -60,6 +64,8 @@ def train(options: Namespace) -> Report:
 
     if isinstance(model, Recognizer) and model.threshold_ is None:
         note("these images set no threshold: add more, or give --strangers or --threshold")
+    if isinstance(model, FaceRecognizer) and not model.finds_faces_:
+        note("these are not photos of human faces, so whole pictures are compared, backgrounds too")
     skipped = [str(path) for path in faces.skipped + faceless]
     return Report(describe(model, options.output), details={"skipped": skipped})
 
@@ -78,7 +84,10 @@ def make_model(options: Namespace, old: Any = None) -> Any:
             raise ValueError(f"{flag} does not apply to --method {method}")
     if options.crop is not None and isinstance(model, FaceRecognizer):
         raise ValueError(f"--crop does not apply to --method {method}, which finds faces by itself")
-    model.set_params(**replacing.kept_settings(old, model) | given)
+    kept = replacing.kept_settings(old, model)
+    if "false_accept_rate" in given or getattr(options, "strangers", None):
+        kept.pop("threshold", None)  # it would overrule them
+    model.set_params(**kept | given)
     if "level" in given and model.wavelet is None:
         raise ValueError("--level needs a --wavelet, such as haar")
     return model
@@ -99,8 +108,7 @@ def describe(model: Any, path: Path) -> Record:
         facts |= {"people": len(model.classes_), "images": len(model.labels_)}
     facts["size"] = "x".join(map(str, shape))
     if isinstance(model, Recognizer):
-        finds_faces = model.finds_faces_ or model.get_params().get("crop")
-        facts["compares"] = "aligned faces" if finds_faces else "whole pictures"
+        facts["compares"] = "aligned faces" if replacing.is_aligned(model) else "whole pictures"
     if not isinstance(model, FaceRecognizer):
         facts["components"] = model.n_components_
     if isinstance(model, PCA | Eigenfaces):

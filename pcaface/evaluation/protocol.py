@@ -157,6 +157,7 @@ class Trial(NamedTuple):
         # Of equally near people the first enrolled is named.
         is_earlier = np.arange(len(enrolment.labels)) < is_own.argmax(axis=1)[:, None]
         ahead = (distances < genuine[:, None]) | ((distances == genuine[:, None]) & is_earlier)
+        ahead |= subspace.are_blank(self.probes)[:, None] & ~is_own
         return Outcome(ahead.sum(axis=1), genuine, np.sort(distances[~is_own]))
 
 

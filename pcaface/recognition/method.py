@@ -12,7 +12,7 @@ from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Indices, Shape, require_finite
 from pcaface.images.decoding import decode
 from pcaface.recognition.calibration.faceness import Faceness, SketchFaceness
-from pcaface.recognition.calibration.screening import non_faces
+from pcaface.recognition.calibration.screening import is_flat, non_faces
 from pcaface.recognition.pixels import PixelRange, as_stack, restore_stack
 
 S = TypeVar("S", bound="Subspace")
@@ -87,7 +87,9 @@ class Method(ABC, Generic[S]):
         return stack, non_faces(stack, stack if earlier is None else earlier[0])
 
     def read_strangers(self, images: Any) -> Array:
-        return self.read(images)
+        """The stack for those of the pictures that can stand for strangers."""
+        stack = self.read(images)
+        return stack[~is_flat(stack)] if min(self.shape) > 1 else stack
 
     def boxes(self, stack: Array) -> Indices:
         """Where each face is in its picture."""
@@ -133,6 +135,10 @@ class Subspace(ABC):
     @abstractmethod
     def distances(self, probes: Array, vectors: Array) -> Floats:
         """The distance from each probe's vector to each enrolled vector."""
+
+    def are_blank(self, vectors: Array) -> Array:
+        """Which vectors hold nothing to go by, so that everyone is equally near."""
+        return np.zeros(len(vectors), bool)
 
     def greatest_distance(self, pixels: PixelRange | None) -> float:
         """Between any two pictures. By default a distance is 1 less a cosine."""

@@ -177,17 +177,21 @@ class Recognizer(Estimator, Generic[M, S]):
     def predict(self, images: Any) -> Array:
         """The label of the nearest person, even for a stranger: `identify` can say "unknown"."""
         state = self._fitted
-        _, indices = state.enrolment.candidates(state.embed(self._probes(state, images)), 1)
-        return np.asarray(state.enrolment.label_array[state.enrolment.people[indices[:, 0]]])
+        return state.nearest_labels(state.embed(self._probes(state, images)))
 
     @takes_x_and_y
     def score(self, images: Any, labels: Labels) -> float:
-        """The share of images that `predict` labels rightly."""
-        predicted = self.predict(images).tolist()
-        if not predicted:
+        """The share of images that `predict` labels rightly. One without a face is never right."""
+        state = self._fitted
+        stack = self._probes(state, images)
+        if not len(stack):
             raise ValueError("there are no images to score")
-        pairs = zip(predicted, as_labels(labels, len(predicted)), strict=True)
-        return sum(found == wanted for found, wanted in pairs) / len(predicted)
+        vectors = state.embed(stack)
+        pairs = zip(
+            state.nearest_labels(vectors).tolist(), as_labels(labels, len(stack)), strict=True
+        )
+        is_right = np.array([found == wanted for found, wanted in pairs])
+        return float(np.mean(is_right & ~state.subspace.are_blank(vectors)))
 
     @property
     def finds_faces_(self) -> bool:

@@ -24,7 +24,7 @@ from pcaface.recognition.calibration.impostors import (
     Impostors,
     sample_rows,
 )
-from pcaface.recognition.calibration.lookalikes import find_lookalikes
+from pcaface.recognition.calibration.lookalikes import are_no_strangers, find_lookalikes
 from pcaface.recognition.enrolment import Enrolment
 from pcaface.recognition.labels import Label, number_people
 from pcaface.recognition.method import Method, S, Samples
@@ -93,6 +93,10 @@ class FittedState(Generic[M, S]):
         parts = batches(len(stack), 1, PROBES_AT_ONCE)
         return np.concatenate([self.subspace.embed(self.method.features(stack[p])) for p in parts])
 
+    def nearest_labels(self, vectors: Array) -> Array:
+        _, indices = self.enrolment.candidates(vectors, 1)
+        return np.asarray(self.enrolment.label_array[self.enrolment.people[indices[:, 0]]])
+
     def prior_threshold(self, rate: float) -> float | None:
         owners = self.impostors.owners[self.impostors.owners != SUPPLIED]
         doubt = thresholds.doubt(len(owners), len(np.unique(owners)))
@@ -111,6 +115,7 @@ class FittedState(Generic[M, S]):
             points = self.subspace.random_points(self.enrolment.vectors)
             by_chance = Impostors.supplied(points, self.enrolment).distances
         supplied, held_out = distances[measured & ~is_held_out], distances[is_held_out]
+        supplied = supplied[~are_no_strangers(supplied, self.impostors, self.genuine, prior)]
         return thresholds.Evidence(supplied, held_out, n_people, self.genuine, by_chance, pairs)
 
     @property
@@ -159,7 +164,9 @@ class FittedState(Generic[M, S]):
         if self.pictures:
             kept = before.people != person
             pictures = Pictures.of(self.pictures.enrolled.array[kept])
-            pictures = pictures._replace(strangers=self.pictures.strangers)
+            pictures = pictures._replace(
+                strangers=self.pictures.strangers[~self._strangers_who_are(person)]
+            )
             labels, n_learnt = (
                 list(compress(before.image_labels, kept)),
                 len(kept) - self.n_unlearnt,
@@ -168,6 +175,13 @@ class FittedState(Generic[M, S]):
         after = before.only(np.delete(np.arange(len(before.labels)), person))
         impostors = self.impostors.after_removing(person, before, after)
         return replace(self, enrolment=after, impostors=impostors)._relearnt_from_vectors()
+
+    def _strangers_who_are(self, person: int) -> Array:
+        """Someone may have been given to `calibrate` before they were enrolled."""
+        vectors = self.impostors.vectors[self.impostors.owners == SUPPLIED]
+        distances = self.enrolment.only(np.array([person])).person_distances(vectors)[:, 0]
+        prior = self.prior_threshold(USUAL_RATE)
+        return are_no_strangers(distances, self.impostors, self.genuine, prior)
 
     def _relearnt_from_vectors(self) -> FittedState[M, S]:
         """For a model without its pictures: fit what its vectors tell of them, if they do."""

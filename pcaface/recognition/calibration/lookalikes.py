@@ -1,14 +1,14 @@
 """Labels that seem to be one person: two names for them, or some of their photos misfiled.
 
 As impostors to each other they come as near as true matches do. Left in the sample, they would
-tighten the threshold until nobody at all is named.
+tighten the threshold until nobody at all is named. So would a supplied stranger who is enrolled.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from pcaface._arrays import Floats
+from pcaface._arrays import Array, Floats
 from pcaface.recognition.calibration.impostors import SUPPLIED, Impostors
 from pcaface.recognition.calibration.thresholds import lower_quantile
 from pcaface.recognition.enrolment import Enrolment
@@ -21,6 +21,27 @@ GENUINE_RATIO = 0.5  # a true match's distance over an impostor's, where none ha
 FEWEST_PEOPLE = 5  # with fewer, the other impostors are too few to judge a pair by
 
 
+def true_match_limit(impostors: Impostors, genuine: Floats, prior: float | None) -> float:
+    """A distance within which a face is more likely its person's than an impostor's."""
+    if prior is not None:
+        return prior - BEYOND_PRIOR
+    if len(genuine):
+        return float(np.median(genuine))
+    measured = impostors.distances[np.isfinite(impostors.distances)]
+    return GENUINE_RATIO * float(np.median(measured)) if len(measured) else 0
+
+
+def are_no_strangers(
+    to_someone: Floats, impostors: Impostors, genuine: Floats, prior: float | None
+) -> Array:
+    """Which supplied strangers, at these distances from enrolled people, must be those people."""
+    limit = true_match_limit(impostors, genuine, prior)
+    bulk = impostors.distances[np.isfinite(impostors.distances) & (impostors.distances >= limit)]
+    if prior is None and len(bulk):  # a weak method's strangers often come as near as true matches
+        limit = min(limit, lower_quantile(bulk, RARE))
+    return np.asarray(to_someone < limit)
+
+
 def find_lookalikes(
     impostors: Impostors, enrolment: Enrolment, genuine: Floats, prior: float | None
 ) -> tuple[list[Pair], Floats]:
@@ -30,13 +51,7 @@ def find_lookalikes(
     has_company = len(enrolment.labels) >= FEWEST_PEOPLE
     if not is_held_out.any() or (prior is None and not has_company):
         return [], distances
-    if prior is not None:
-        limit = prior - BEYOND_PRIOR
-    elif len(genuine):
-        limit = float(np.median(genuine))
-    else:
-        limit = GENUINE_RATIO * float(np.median(distances[is_held_out]))
-
+    limit = true_match_limit(impostors, genuine, prior)
     suspects = _pairs_within(limit, impostors, enrolment)
     if not suspects or len(suspects) > len(enrolment.labels):  # or it cannot tell people apart
         return [], distances

@@ -34,6 +34,8 @@ def non_faces(images: Array, gallery: Array) -> Array:
     sketches, usual = sketch(images), sketch(typical)
     centre = np.median(usual, axis=0)
     is_empty: Array = (sketches[:, -1] > NOISY) & (centre[-1] < SMOOTH)
+    if not is_flat(typical).all():
+        is_empty |= is_flat(images)
 
     spread = lengths(usual - centre)
     limit = np.median(spread) + UNLIKE * np.median(np.abs(spread - np.median(spread)))
@@ -42,6 +44,10 @@ def non_faces(images: Array, gallery: Array) -> Array:
     if len(suspects) and np.mean([_shows_face(image, 0) for image in nearest]) > 1 / 2:
         is_empty[suspects] = [not _shows_face(images[i], FAINTEST_FACE) for i in suspects]
     return is_empty
+
+
+def is_flat(images: Array) -> Array:
+    return np.asarray(images.min(axis=(1, 2)) == images.max(axis=(1, 2)))
 
 
 def _shows_face(image: Array, least_score: float) -> bool:

@@ -12,6 +12,7 @@ from pcaface._arrays import Shape, as_shape
 from pcaface.recognition import sightings
 from pcaface.recognition.calibration.faceness import SURE
 from pcaface.recognition.features.vectors import lengths
+from pcaface.recognition.labels import as_labels, number_people
 from pcaface.recognition.matches import Matches
 from pcaface.recognition.method import Method
 from pcaface.recognition.methods.two_bands import ThumbnailMethod, TwoBandMethod
@@ -21,7 +22,8 @@ from pcaface.recognition.recognizer import Recognizer
 SMALLEST_SIDE = 8
 SMALLEST_ALIGNED = 24  # pixels a side; the finder misses too many smaller faces
 DRAWN = 0.43  # crops of greater strangeness are drawings, of which the face space knows nothing
-HUMAN_SHARE = 0.3  # the subjects are people if this share of the pictures show a face
+HUMAN_SHARE = 0.3  # the subjects are people if this share of the pictures show a face...
+CLEAR = 4  # ...or if this share of the labels have a face with this score
 
 
 class FaceRecognizer(Recognizer[Method[Any], Any]):
@@ -60,7 +62,9 @@ class FaceRecognizer(Recognizer[Method[Any], Any]):
             )
         [faces] = sightings.sight_each([sightings.sight(picture, every_face=True)])
         faces = faces[np.argsort(-faces["score"], kind="stable")]
-        return self._judge(state, faces[faces["score"] > SURE], top)
+        faces = faces[faces["score"] > 0]
+        faces["score"] = np.maximum(faces["score"], SURE)  # what `find_faces` gives is a face
+        return self._judge(state, faces, top)
 
     def read_training_set(self, images: Any, labels: Any) -> tuple[Method[Any], Any]:
         shape = None if self.image_shape is None else as_shape(self.image_shape, "image_shape")
@@ -80,7 +84,12 @@ class FaceRecognizer(Recognizer[Method[Any], Any]):
                 f"FaceRecognizer needs images of at least {SMALLEST_SIDE} pixels a side, not {size}"
             )
         thumbnails = ThumbnailMethod(sightings.thumbnail_shape(size), size)
-        if is_face.mean() < HUMAN_SHARE or math.prod(size) < SMALLEST_ALIGNED**2:
+        _, people = number_people(as_labels(labels, len(main)))
+        clearly_human = len(set(people[main["score"] > CLEAR])) / (people.max() + 1)
+        if (
+            max(is_face.mean(), clearly_human) < HUMAN_SHARE
+            or math.prod(size) < SMALLEST_ALIGNED**2
+        ):
             return thumbnails, candidates
         share = float(np.median(sightings.face_shares(main[is_face])))
         spans = lengths(main["coordinates"][is_face, IDENTITY].astype(float))

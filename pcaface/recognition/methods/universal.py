@@ -104,6 +104,9 @@ class UniversalSubspace(Subspace):
     def whitened_parts(self) -> list[tuple[Whitening, slice]]:
         return [(self.identity, IDENTITY), *([(self.texture, TEXTURE)] if self.texture else [])]
 
+    def are_blank(self, vectors: Array) -> Array:
+        return np.asarray(~vectors.any(axis=1))
+
     def centres(self, vectors: Array, people: Indices) -> Array:
         distinct = distinct_rows(vectors[:, IDENTITY], people, NEAR_COPY)
         groups = rows_by_person(people[distinct])

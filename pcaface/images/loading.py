@@ -178,7 +178,7 @@ def read_each(paths: Sequence[Any], read: Callable[[Any], Result]) -> Iterator[R
         if done > 1 and seconds > _TASK_SECONDS:  # the first also paid for Pillow's imports
             break
     rest = paths[done:]
-    if seconds < _THREADED_FROM_SECONDS or get_num_threads() == 1:
+    if not len(rest) or seconds < _THREADED_FROM_SECONDS or get_num_threads() == 1:
         yield from map(read, rest)
         return
     step = math.ceil(_TASK_SECONDS / seconds)

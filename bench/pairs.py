@@ -1,6 +1,6 @@
 """LFW's ten folds of pairs. For each, a face space is learnt from everyone who is not in it.
 
-python -m bench.pairs. It takes about ten minutes, and needs the extra `training`.
+python -m bench.pairs. It takes about twenty minutes, and needs the extra `training`.
 """
 
 from __future__ import annotations

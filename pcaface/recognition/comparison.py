@@ -10,10 +10,13 @@ import numpy as np
 from pcaface._arrays import Array
 from pcaface.recognition import sightings
 from pcaface.recognition.calibration.faceness import SURE
+from pcaface.recognition.face_space import N_IDENTITY
 from pcaface.recognition.features.vectors import unit_rows
 from pcaface.recognition.limits import as_rate
-from pcaface.recognition.methods.universal import LENGTH, UniversalMethod, strangeness
+from pcaface.recognition.methods.universal import IDENTITY, LENGTH, UniversalMethod, strangeness
 
+# For a balanced verdict on one pair, the strong discriminants deserve a little more weight.
+EMPHASIS = np.arange(1, N_IDENTITY + 1) ** -0.1
 SETTING_SIDE = 16
 ONE_SITTING = (0.15, 0.5)  # correlations of two such thumbnails: surely not, and surely so
 
@@ -24,9 +27,10 @@ class Comparison(NamedTuple):
     Attributes
     ----------
     distance : float
-        As in `Matches`: about 1 for two strangers, and less the more alike the faces are.
+        1 less the cosine in the face space: 0 for one picture, and about 1 for two strangers.
     same : bool
-        Whether they are alike enough to be called one person. False means "not shown to be".
+        Whether a recogniser would dare to call them one person. It also weighs how alike the light
+        and the setting are. False means "not shown to be the same".
     """
 
     distance: float
@@ -59,11 +63,13 @@ def compare_sightings(faces: Array, rate: float) -> Comparison:
     features = method.features(faces)
     unlike = float(strangeness(features[:, LENGTH]).min())
     space = replace(method.blank(), strangeness=unlike)
-    distance = float(np.mean(space.distances(features, features)[[0, 1], [1, 0]]))
+    cautious = float(np.mean(space.distances(features, features)[[0, 1], [1, 0]]))
 
     # Strangers from one sitting look more alike, and the pictures as wholes betray a sitting.
     wholes = sightings.thumbnails(faces, (SETTING_SIDE, SETTING_SIDE)).reshape(2, -1).astype(float)
     first, second = unit_rows(wholes - wholes.mean(axis=1, keepdims=True))
     doubt = float(np.interp(first @ second, ONE_SITTING, (0, 1)))
     limit = space.prior_threshold(rate, 1, np.empty(0), doubt)
-    return Comparison(distance, distance <= limit)
+
+    first, second = unit_rows(features[:, IDENTITY] * EMPHASIS)
+    return Comparison(max(1 - float(first @ second), 0), cautious <= limit)

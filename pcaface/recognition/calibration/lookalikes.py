@@ -17,6 +17,7 @@ Pair = tuple[int, int]
 
 BEYOND_PRIOR = 0.12  # nearer than a prior threshold by this much, which few strangers ever come
 RARE = 0.001  # a suspect pair must be at least this unlikely among the other impostors
+MOST_SUSPECTS = 3
 GENUINE_RATIO = 0.5  # a true match's distance over an impostor's, where none has been measured
 FEWEST_PEOPLE = 5  # with fewer, the other impostors are too few to judge a pair by
 
@@ -55,6 +56,8 @@ def find_lookalikes(
     suspects = _pairs_within(limit, impostors, enrolment)
     if not suspects or len(suspects) > len(enrolment.labels):  # or it cannot tell people apart
         return [], distances
+    if prior is None:  # cutting off a whole tail would make any of it look rare
+        suspects = dict(sorted(suspects.items(), key=lambda item: item[1])[:MOST_SUSPECTS])
     rest = _without(list(suspects), impostors, enrolment)[is_held_out]
     if has_company and np.isfinite(rest).any():
         limit = lower_quantile(rest[np.isfinite(rest)], RARE)

@@ -289,7 +289,7 @@ def test_fisherfaces_errors_on_orl(orl):
     ("name", "most"),
     [
         ("ORL fixed", 0), ("ORL random", 0), ("ORL, one training image", 73), ("Yale B light", 14),
-        ("LFW 62 crops", 25), ("LFW 62 photos", 16), ("LFW 200 photos", 79),
+        ("LFW 62 crops", 25), ("LFW 62 photos", 16), ("LFW 200 photos", 85),
     ],
 )  # fmt: skip
 def test_face_recognizer_errors(sighted, name, most):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from pcaface.recognition.calibration.impostors import SUPPLIED
 from pcaface.recognition.calibration.thresholds import Calibration, FaceRule, recognition_threshold
 from pcaface.recognition.state import FittedState
 
@@ -37,7 +38,8 @@ class Limits:
     def calibration(self, state: FittedState[Any, Any]) -> Calibration:
         evidence, rate = state.evidence, self.rate
         threshold, source = recognition_threshold(evidence, rate, state.prior_threshold(rate))
-        strangers = evidence.supplied if source == "strangers" else evidence.held_out
+        supplied = state.impostors.distances[state.impostors.owners == SUPPLIED]
+        strangers = supplied if source == "strangers" else evidence.held_out
         if self.threshold is not None:
             threshold, source = float(self.threshold), "manual"
         limit = state.faceness.threshold if self.face_threshold is None else self.face_threshold

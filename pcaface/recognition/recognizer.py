@@ -120,8 +120,15 @@ class Recognizer(Estimator, Generic[M, S]):
         if names:
             if not set(names) <= set(state.enrolment.labels):
                 warn_of_lookalikes([*state.enrolment.labels, *names])
-            self._update(lambda state: state.enrolling(stack, names))
-            notices.warn_of_same_person(self.lookalikes_, names)
+
+            def enrolling(state: FittedState[M, S]) -> FittedState[M, S]:
+                after = state.enrolling(stack, names)
+                notices.warn_of_same_person(
+                    after.lookalikes, names
+                )  # while it can still fail whole
+                return after
+
+            self._update(enrolling)
         return self
 
     def remove(self: Self, label: Label) -> Self:

@@ -16,7 +16,8 @@ from pcaface.recognition.enrolment import Enrolment
 Pair = tuple[int, int]
 
 BEYOND_PRIOR = 0.12  # nearer than a prior threshold by this much, which few strangers ever come
-RARE = 0.001  # a suspect pair must be at least this unlikely among the other impostors
+# A suspect pair must be this unlikely among the other impostors, or the second if a prior agrees.
+RARE, RARE_BY_PRIOR = 1e-4, 1e-3
 MOST_SUSPECTS = 3
 GENUINE_RATIO = 0.5  # a true match's distance over an impostor's, where none has been measured
 FEWEST_PEOPLE = 5  # with fewer, the other impostors are too few to judge a pair by
@@ -60,7 +61,7 @@ def find_lookalikes(
         suspects = dict(sorted(suspects.items(), key=lambda item: item[1])[:MOST_SUSPECTS])
     rest = _without(list(suspects), impostors, enrolment)[is_held_out]
     if has_company and np.isfinite(rest).any():
-        limit = lower_quantile(rest[np.isfinite(rest)], RARE)
+        limit = lower_quantile(rest[np.isfinite(rest)], RARE if prior is None else RARE_BY_PRIOR)
     pairs = sorted(pair for pair, nearest in suspects.items() if nearest < limit)
     return pairs, _without(pairs, impostors, enrolment)
 

@@ -21,7 +21,7 @@ from pcaface.recognition.recognizer import Recognizer
 
 SMALLEST_SIDE = 8
 SMALLEST_ALIGNED = 24  # pixels a side; the finder misses too many smaller faces
-DRAWN = 0.43  # crops of greater strangeness are drawings, of which the face space knows nothing
+DRAWN = 0.4  # crops of greater strangeness are drawings, of which the face space knows nothing
 HUMAN_SHARE = 0.3  # the subjects are people if this share of the pictures show a face...
 CLEAR = 4  # ...or if this share of the labels have a face with this score
 

@@ -123,12 +123,10 @@ class Recognizer(Estimator, Generic[M, S]):
 
             def enrolling(state: FittedState[M, S]) -> FittedState[M, S]:
                 after = state.enrolling(stack, names)
-                notices.warn_of_same_person(
-                    after.lookalikes, names
-                )  # while it can still fail whole
+                _ = after.evidence  # cached now, while an interruption still changes nothing
                 return after
 
-            self._update(enrolling)
+            notices.warn_of_same_person(self._update(enrolling).lookalikes_, names)
         return self
 
     def remove(self: Self, label: Label) -> Self:

@@ -16,13 +16,14 @@ from pcaface.recognition.calibration.faceness import sketch
 from pcaface.recognition.features.vectors import lengths
 
 SMALLEST_SIDE = 8  # anything narrower is a row of features, and no picture
+LEGIBLE_SIDE = 28  # the finder overlooks too many smaller faces to be believed
 TYPICAL_SAMPLE = 64
 SMOOTH, NOISY = (
     0.7,
     0.85,
 )  # roughness: pictures of things lie below the first, noise above the second
 UNLIKE = 4.5  # median absolute deviations, or three standard ones
-FAINTEST_FACE = -5  # the finder's score
+FAINTEST_FACE = -6  # the finder's score
 ASKED = 5  # typical images, most of which must show faces before the finder's word counts
 
 
@@ -37,6 +38,8 @@ def non_faces(images: Array, gallery: Array) -> Array:
     if not is_flat(typical).all():
         is_empty |= is_flat(images)
 
+    if math.prod(images.shape[1:]) < LEGIBLE_SIDE**2:
+        return is_empty
     spread = lengths(usual - centre)
     limit = np.median(spread) + UNLIKE * np.median(np.abs(spread - np.median(spread)))
     suspects = np.flatnonzero((lengths(sketches - centre) > limit) & ~is_empty)

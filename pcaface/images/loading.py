@@ -165,7 +165,11 @@ def load_stack(
     return np.frombuffer(pixels, np.uint8).reshape(len(paths), *shapes[0])
 
 
-def read_each(paths: Sequence[Any], read: Callable[[Any], Result]) -> Iterator[Result]:
+def read_each(
+    paths: Sequence[Any],
+    read: Callable[[Any], Result],
+    threaded_from: float = _THREADED_FROM_SECONDS,
+) -> Iterator[Result]:
     """What `read` makes of each file, in order. The first few show whether threads would pay."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -178,7 +182,7 @@ def read_each(paths: Sequence[Any], read: Callable[[Any], Result]) -> Iterator[R
         if done > 1 and seconds > _TASK_SECONDS:  # the first also paid for Pillow's imports
             break
     rest = paths[done:]
-    if not len(rest) or seconds < _THREADED_FROM_SECONDS or get_num_threads() == 1:
+    if not len(rest) or seconds < threaded_from or get_num_threads() == 1:
         yield from map(read, rest)
         return
     step = math.ceil(_TASK_SECONDS / seconds)

@@ -48,6 +48,7 @@ DOUBTFUL = -3  # a face that scores from here to zero counts only if it is also 
 NO_FACE = -100
 QUICK_SIZE = 0.45  # of the picture's side: a first search looks only for faces this large...
 FILLS = 0.6  # ...and is the last if one is this large, which leaves no room for another subject
+THREADED_FROM = 6e-3  # seconds a picture; a quicker search is mostly Python, which holds the GIL
 TIGHT = 0.95  # with a box this large, the picture shows nothing but the face
 
 
@@ -75,7 +76,7 @@ def is_sightings(value: object) -> bool:
 
 def sight_each(pictures: Sequence[Any]) -> list[Array]:
     """`sight` each picture, and then place all their faces in the face space at once."""
-    found = list(read_each(pictures, sight))
+    found = list(read_each(pictures, sight, THREADED_FROM))
     records = np.concatenate([np.zeros(0, SIGHTING), *found])
     _place(records)
     return np.split(records, np.cumsum(list(map(len, found))))[:-1]

@@ -120,13 +120,8 @@ class Recognizer(Estimator, Generic[M, S]):
         if names:
             if not set(names) <= set(state.enrolment.labels):
                 warn_of_lookalikes([*state.enrolment.labels, *names])
-
-            def enrolling(state: FittedState[M, S]) -> FittedState[M, S]:
-                after = state.enrolling(stack, names)
-                _ = after.evidence  # cached now, while an interruption still changes nothing
-                return after
-
-            notices.warn_of_same_person(self._update(enrolling).lookalikes_, names)
+            self._update(lambda state: state.enrolling(stack, names))
+            notices.warn_of_same_person(self.lookalikes_, names)
         return self
 
     def remove(self: Self, label: Label) -> Self:
@@ -272,7 +267,13 @@ class Recognizer(Estimator, Generic[M, S]):
 
     def _update(self: Self, change: Callable[[FittedState[M, S]], FittedState[M, S]]) -> Self:
         self._require_fitted()
-        self._adopt("_fitted_state", lambda old: replace(change(old), columns=old.columns))
+
+        def changed(old: FittedState[M, S]) -> FittedState[M, S]:
+            new = replace(change(old), columns=old.columns)
+            _ = new.evidence  # cached now, while an interruption still changes nothing
+            return new
+
+        self._adopt("_fitted_state", changed)
         return self
 
     @property

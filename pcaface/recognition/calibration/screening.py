@@ -16,7 +16,7 @@ from pcaface.recognition.calibration.faceness import sketch
 from pcaface.recognition.features.vectors import lengths
 
 SMALLEST_SIDE = 8  # anything narrower is a row of features, and no picture
-LEGIBLE_SIDE = 28  # the finder overlooks too many smaller faces to be believed
+LEGIBLE_SIDE = 28  # smaller faces may look like noise, and the finder overlooks them
 TYPICAL_SAMPLE = 64
 SMOOTH, NOISY = (
     0.7,
@@ -34,12 +34,11 @@ def non_faces(images: Array, gallery: Array) -> Array:
         return np.zeros(len(images), bool)
     sketches, usual = sketch(images), sketch(typical)
     centre = np.median(usual, axis=0)
-    is_empty: Array = (sketches[:, -1] > NOISY) & (centre[-1] < SMOOTH)
-    if not is_flat(typical).all():
-        is_empty |= is_flat(images)
+    is_empty: Array = is_flat(images) & ~is_flat(typical).all()
 
     if math.prod(images.shape[1:]) < LEGIBLE_SIDE**2:
         return is_empty
+    is_empty |= (sketches[:, -1] > NOISY) & (centre[-1] < SMOOTH)
     spread = lengths(usual - centre)
     limit = np.median(spread) + UNLIKE * np.median(np.abs(spread - np.median(spread)))
     suspects = np.flatnonzero((lengths(sketches - centre) > limit) & ~is_empty)

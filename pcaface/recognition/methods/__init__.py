@@ -1,1 +1,1 @@
-"""The three methods. Each file has one `Method`, and the public class that chooses it."""
+"""The recognition methods, and the public classes that choose among them."""

@@ -13,7 +13,7 @@ from pcaface.detection.frames import Points, resample
 from pcaface.detection.pyramid import histograms
 from pcaface.recognition.features import maps
 from pcaface.recognition.features.two_bands import EDGE_SATURATION, coarse_band
-from pcaface.recognition.features.vectors import reciprocal, unit_rows
+from pcaface.recognition.features.vectors import flat, reciprocal, unit_rows
 
 TEXTURE_CELLS = 16
 PATCH_SIDE, PATCH_EXTENT = 16, 0.25  # pixels, and face boxes
@@ -48,4 +48,4 @@ def _patches(crops: Array, points: Points) -> Floats:
     mirrored, paired = cells[..., MIRRORED_HISTOGRAMS, ::-1], 2 * len(pairs)
     sides = cells[:, :paired:2] + mirrored[:, 1:paired:2]
     middle = (cells + mirrored)[:, paired:, ..., : (cells.shape[-1] + 1) // 2]
-    return unit_rows(np.hstack([maps.flat(sides), maps.flat(middle)]).astype(float))
+    return unit_rows(np.hstack([flat(sides), flat(middle)]).astype(float))

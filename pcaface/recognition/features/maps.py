@@ -103,11 +103,6 @@ def folded(maps: Floats, mirror_order: tuple[int, ...]) -> Floats:
     return np.asarray(maps + maps[:, mirror_order, :, ::-1])[..., : (maps.shape[-1] + 1) // 2]
 
 
-def flat(maps: Array) -> Array:
-    """One row for each image."""
-    return maps.reshape(len(maps), math.prod(maps.shape[1:]))
-
-
 def derivative(logs: Floats, down: int, across: int) -> Floats:
     """Differentiate this many times along each axis, after a slight blur."""
     height, width = logs.shape[1:]

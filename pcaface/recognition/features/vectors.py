@@ -9,9 +9,14 @@ import numpy as np
 from pcaface._arrays import Array, Floats
 
 
+def flat(values: Array) -> Array:
+    """One row for each item, even if there are none."""
+    return values.reshape(len(values), math.prod(values.shape[1:]))
+
+
 def unit_rows(values: Array) -> Floats:
     """Each item flattened and scaled to length 1. Zeros stay zeros."""
-    rows = values.reshape(len(values), math.prod(values.shape[1:]))
+    rows = flat(values)
     return np.asarray(rows * reciprocal(lengths(rows))[:, None])
 
 

@@ -38,7 +38,7 @@ from pcaface.recognition.calibration.genuine import distinct_rows, genuine_dista
 from pcaface.recognition.face_space import N_COORDINATES, N_IDENTITY
 from pcaface.recognition.features.borders import unframed_texture
 from pcaface.recognition.features.vectors import lengths, unit_rows
-from pcaface.recognition.labels import as_labels, rows_by_person
+from pcaface.recognition.labels import as_labels, person_means, rows_by_person
 from pcaface.recognition.method import HeldOutScores, Method, Samples, Subspace
 from pcaface.recognition.subjects import choose_subjects
 from pcaface.recognition.whitening import Shrinkage, Whitening
@@ -109,8 +109,7 @@ class UniversalSubspace(Subspace):
 
     def centres(self, vectors: Array, people: Indices) -> Array:
         distinct = distinct_rows(vectors[:, IDENTITY], people, NEAR_COPY)
-        groups = rows_by_person(people[distinct])
-        centres = np.array([vectors[distinct[own]].mean(axis=0, dtype=float) for own in groups])
+        centres = person_means(vectors[distinct], people[distinct])
         for _, part in self.whitened_parts:
             centres[:, part] = unit_rows(centres[:, part])
         if self.coherence is not None:

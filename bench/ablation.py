@@ -4,8 +4,6 @@ python -m bench.ablation [distance] [space]. The second table trains five face s
 about ten minutes and needs the extra `training`.
 """
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import replace
 from functools import partial

@@ -3,8 +3,6 @@
 python -m bench.accuracy [closed] [shapes] [open] [growth]
 """
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Callable
 from functools import cache, partial

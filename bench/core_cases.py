@@ -1,7 +1,5 @@
 """The kinds of case that time PCA, `eigh` and the distances, each with the check of its result."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """The public face sets under PCAFACE_DATA, and the protocols that divide them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from functools import cache

@@ -5,8 +5,6 @@ python -m bench.detection [--dlib PYTHON] [--opencv4 PYTHON] [accuracy] [speed]
 Each peer runs in its own environment, whose interpreter the option names.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import subprocess

@@ -1,7 +1,5 @@
 """The kinds of case that time wavelets, recognisers and loading, each with its check."""
 
-from __future__ import annotations
-
 import copy
 import subprocess
 import sys
@@ -36,7 +34,9 @@ def wavelet(
         expected = by_pywavelets(x.astype(np.float64))()
         if function == "approximation":
             return relative_error(result, expected[0])
-        return max(map(relative_error, map(np.asarray, result), map(np.asarray, expected)))
+        return max(
+            map(relative_error, map(np.asarray, result), map(np.asarray, expected), strict=True)
+        )
 
     def ours(x: np.ndarray) -> Any:
         return partial(getattr(pcaface.wavelet, function), x, family, level=level)

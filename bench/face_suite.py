@@ -1,7 +1,5 @@
 """The rows of `python -m bench.speed faces`: recognisers, photos and the command line."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

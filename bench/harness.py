@@ -1,7 +1,5 @@
 """Time each contender of a case in a process of its own, so that no thread pool meets another."""
 
-from __future__ import annotations
-
 import json
 import os
 import platform

@@ -4,8 +4,6 @@ A timer signals every 10 ms, and its handler notes the time. Python runs that ha
 where it would raise KeyboardInterrupt, so the longest gap between notes is the worst wait.
 """
 
-from __future__ import annotations
-
 import signal
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The worst errors on the tests' own matrices, beside LAPACK's: python -m bench.numerics."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Open-set rates, gallery by gallery: the mean hides a household that names every stranger."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -3,8 +3,6 @@
 python -m bench.pairs. It takes about twenty minutes, and needs the extra `training`.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The other ways to get each result, written as a careful user would. Each imports its library."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The cases that go from JPEG files to names, in Python and from the command line."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

@@ -3,8 +3,6 @@
 The gallery is LFW's crops, shuffled. Past their 13,233 they come again, mirrored and shifted.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import tempfile

@@ -4,8 +4,6 @@ The exit status is 1 if a test fails that is not listed here, or if a listed one
 docs/migrating.md explains each difference.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 import tempfile

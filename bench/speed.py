@@ -5,8 +5,6 @@ A peer that is not installed is left out, and so is a row whose data is not unde
 The exit status is 1 if any of our results is wrong.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import sys

@@ -3,8 +3,6 @@
 Needs LFW under PCAFACE_DATA, the bench extra, and 2 GB in the temporary folder.
 """
 
-from __future__ import annotations
-
 import json
 import sys
 import tempfile

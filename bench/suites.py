@@ -1,7 +1,5 @@
 """What is timed: the headline table, a wider one, and sweeps of size for the plot."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

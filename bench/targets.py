@@ -3,8 +3,6 @@
 Build with PCAFACE_BUILD_TARGETS=scalar,baseline,avx2,avx512, then run python -m bench.targets.
 """
 
-from __future__ import annotations
-
 import timeit
 
 import numpy as np

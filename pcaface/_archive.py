@@ -7,8 +7,6 @@ joined with "/". docs/model-files.md describes the format.
 json and zipfile are imported on use, as a program that only fits would otherwise pay for them.
 """
 
-from __future__ import annotations
-
 import errno
 import io
 import math
@@ -17,7 +15,7 @@ import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +27,7 @@ FORMAT_VERSION = 2
 HEADER = "header"
 NUMERIC_KINDS = "biuf"  # bool, signed, unsigned, float: nothing that needs pickle
 
-State: TypeAlias = Mapping[str, Any]
-Scalar = TypeVar("Scalar", bool, int, float, str)
-Element = TypeVar("Element", bound=np.generic)
+type State = Mapping[str, Any]
 
 
 class ModelFileError(ValueError):
@@ -63,7 +59,7 @@ class Archive:
         """The mapping that was saved under `name`."""
         return replace(self, prefix=f"{self.prefix}{name}/")
 
-    def array(
+    def array[Element: np.number | np.bool](
         self, name: str, dtype: type[Element], shape: tuple[int | None, ...]
     ) -> NDArray[Element]:
         """A finite array of this type and shape, in which None stands for any length."""
@@ -76,7 +72,7 @@ class Archive:
         self.check(np.isfinite(array).all(), f"{name} holds NaN or infinity")
         return array
 
-    def scalar(self, name: str, kind: type[Scalar]) -> Scalar:
+    def scalar[Scalar: (bool, int, float, str)](self, name: str, kind: type[Scalar]) -> Scalar:
         """A bool, int, float or str. A float may be infinite, but not NaN."""
         value: Scalar = self._entry(name, kind)
         self.check(value == value, f"{name} is NaN")

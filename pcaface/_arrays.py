@@ -1,7 +1,5 @@
 """Turn what users pass into arrays that the kernels read, or say what is wrong with it."""
 
-from __future__ import annotations
-
 import math
 import operator
 import os
@@ -24,7 +22,7 @@ Progress = Callable[[int, int], object]  # called with (done, total)
 EPS = float(np.finfo(np.float64).eps)
 MOST_CHANNELS = 4  # red, green, blue and alpha
 LEAST_SIDE = 8  # of anything that is taken for a colour picture
-KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+KERNEL_TYPES = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
 
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
@@ -44,7 +42,8 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
             _refuse_mixed_sizes(values, name)
             raise
     if values.dtype.char == "g" and values.itemsize == 8:
-        return values.view(values.dtype.str)  # Windows's and Apple's longdouble is just float64
+        # Windows's and Apple's longdouble is just float64.
+        return np.asarray(values.view(values.dtype.str))
     if values.dtype.kind in "fuib":
         return values
     if values.dtype.kind == "O":
@@ -79,7 +78,7 @@ def _with_images_in_grey(values: Any, name: str) -> Any:
         return images.decoding.as_grey(values, name)
     if isinstance(values, list | tuple | deque) and values and not np.isscalar(values[0]):
         items = [_with_images_in_grey(item, name) for item in values]
-        if any(map(operator.is_not, items, values)):
+        if any(map(operator.is_not, items, values, strict=True)):
             return items
     return values
 

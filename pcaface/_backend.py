@@ -1,7 +1,5 @@
 """Which kernels run, and on how many threads. Call them as ``_backend.kernels.name(...)``."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterator

@@ -4,8 +4,6 @@ Groups form a tree of folders, and a process is bound by its own group and by ev
 Version 1 has a tree for each controller, such as "cpu" or "memory". Version 2 has one for them all.
 """
 
-from __future__ import annotations
-
 import math
 import os
 import re

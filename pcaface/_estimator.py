@@ -1,7 +1,5 @@
 """What every model shares: scikit-learn's conventions, without importing it, and saving."""
 
-from __future__ import annotations
-
 import inspect
 import os
 import sys
@@ -9,13 +7,11 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self
 
 from pcaface._archive import Archive, State, write_archive
 from pcaface._extras import require
 from pcaface._files import StrPath
-
-Model = TypeVar("Model", bound="Estimator")
 
 _swap_lock = threading.RLock()  # held only to compare and replace one reference
 if hasattr(os, "register_at_fork"):
@@ -95,7 +91,7 @@ class Estimator(ABC):
         """
         return {name: getattr(self, name) for name in self._defaults()}
 
-    def set_params(self: Model, **parameters: Any) -> Model:
+    def set_params(self, **parameters: Any) -> Self:
         """Change constructor arguments, for the next `fit`.
 
         Parameters

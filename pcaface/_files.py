@@ -1,7 +1,5 @@
 """Writing a file in one step, so that a failure leaves the old one whole."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat
@@ -10,10 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, TypeAlias, TypeVar
+from typing import IO
 
-StrPath: TypeAlias = "str | os.PathLike[str]"
-Result = TypeVar("Result")
+type StrPath = str | os.PathLike[str]
 
 PATIENCE_SECONDS = 5.0
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
@@ -43,7 +40,7 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
         _discard(draft)
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def patiently[Result](action: Callable[[], Result]) -> Result:
     """Do `action`, trying again for a while if Windows refuses it.
 
     There, a file cannot be replaced while a reader or a virus scanner has it open, nor opened

@@ -22,7 +22,7 @@ def _installed_memory() -> float:
         return status[1] if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else math.inf
     try:
         pages = os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
+    except AttributeError, ValueError, OSError:
         return math.inf
     return pages * os.sysconf("SC_PAGE_SIZE") if pages > 0 else math.inf
 

@@ -1,7 +1,5 @@
 """Data frames: the names of their columns on the way in, and scikit-learn's `set_output` out."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable
 from importlib import import_module

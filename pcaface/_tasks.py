@@ -1,17 +1,14 @@
 """Share work on many files or pictures among Python's threads, where that pays."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from pcaface._arrays import pieces
 from pcaface._backend import get_num_threads, single_threaded
 
-Result = TypeVar("Result")
-Work: TypeAlias = Callable[[Sequence[Any]], Iterable[Result]]  # gives one result for each item
+type Work[Result] = Callable[[Sequence[Any]], Iterable[Result]]  # gives one result for each item
 
 ITEMS_TIMED = 4
 # Opening an image takes 50 to 100 microseconds of Python, and only decoding releases the GIL.
@@ -22,7 +19,7 @@ RUN_SECONDS = 0.1  # long enough to hide Python's part, and short enough for Ctr
 LONGEST_RUN = 64  # later items may be far larger than those that were timed
 
 
-def in_runs(items: Sequence[Any], work: Work[Result]) -> Iterator[Result]:
+def in_runs[Result](items: Sequence[Any], work: Work[Result]) -> Iterator[Result]:
     """What `work` makes of each item, in order. It is given runs of neighbouring items.
 
     The first few go alone, and their time shows how long a run should be. So a result must not
@@ -56,6 +53,6 @@ def in_runs(items: Sequence[Any], work: Work[Result]) -> Iterator[Result]:
             yield from results
 
 
-def singly(work: Callable[[Any], Result]) -> Work[Result]:
+def singly[Result](work: Callable[[Any], Result]) -> Work[Result]:
     """Work on a run, from work on one item."""
     return lambda run: map(work, run)

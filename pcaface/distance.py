@@ -1,7 +1,5 @@
 """Squared Euclidean distances and nearest neighbours, free of cancellation."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Open a saved model, whatever its kind."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pcaface._archive import ModelFileError, read_archive

@@ -8,8 +8,6 @@ uint8, uint16, float32 or float64, with any strides. An *origin* is None, or a r
 float64 to subtract from it. Outputs are float64 with contiguous rows.
 """
 
-from __future__ import annotations
-
 from contextvars import ContextVar
 from itertools import combinations
 from typing import Any

@@ -5,9 +5,7 @@ Lambert's law. Coordinates run from -1 to 1 across the image, with y downwards. 
 module are a drawing's proportions and grey levels, chosen by eye.
 """
 
-from __future__ import annotations
-
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +16,7 @@ from pcaface.images.decoding import as_size
 
 __all__ = ["make_faces"]
 
-Map: TypeAlias = NDArray[np.float64]
+type Map = NDArray[np.float64]
 
 _EDGE = 0.022  # the softness of outlines
 _POSE_JITTER = 0.012  # the standard deviation of each shot's shift, and of its tilt in radians

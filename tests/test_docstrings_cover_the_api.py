@@ -56,7 +56,7 @@ def test_it_has_a_docstring(name):
 def test_a_call_describes_its_parameters_and_its_result(name):
     call = CALLS[name]
     assert described(call, "Parameters") == parameters(call)
-    assert ("Returns" in sections(call)) == (call.__annotations__["return"] != "None")
+    assert ("Returns" in sections(call)) == (call.__annotations__["return"] is not None)
 
 
 @pytest.mark.parametrize("name", CLASSES)

@@ -85,7 +85,7 @@ def test_families_with_a_small_row_that_sends_them_to_jacobi(compiled_backend, n
 @pytest.mark.parametrize("n", [3, 20, 24])
 def test_families_as_one_stack(compiled_backend, n):
     stack = np.array([a for _, a in families(n)])
-    assert np.max(list(map(lapack_ratios, stack, *eigh(stack)))) < LIMIT
+    assert np.max(list(map(lapack_ratios, stack, *eigh(stack), strict=True))) < LIMIT
 
 
 def test_matrices_that_have_broken_other_solvers(backend, solve, data_folder):

@@ -416,7 +416,7 @@ def test_a_companion_in_every_photo_is_not_taken_for_the_subject(photos):
             [np.pad(Image.fromarray(own).resize((220, 220)), [(15, 15), (0, 0)]), other]
         )
 
-    pictures = [*map(couple, photos[0, :5], photos[2, 5:]), *photos[2, :5]]
+    pictures = [*map(couple, photos[0, :5], photos[2, 5:10], strict=True), *photos[2, :5]]
     model = FaceRecognizer().fit(pictures, list("aaaaaccccc"))
     assert model.predict([*photos[0, :5], *photos[2, 5:10]]).tolist() == list("aaaaaccccc")
 

@@ -41,7 +41,7 @@ def test_results_are_the_same_bits_for_any_thread_count(compiled_backend, thread
     expected = everything()
     for count in 2, 3, 7:
         threads(count)
-        assert all(map(np.array_equal, everything(), expected))
+        assert all(map(np.array_equal, everything(), expected, strict=True))
 
 
 def test_one_model_serves_many_threads(compiled_backend):
@@ -87,7 +87,7 @@ def test_a_forked_child_works_and_the_interpreter_exits_cleanly():
 def test_the_pool_gives_python_no_reason_to_warn_at_a_fork(compiled_backend):
     program = """
         import os, time, warnings, numpy as np, pcaface
-        warnings.simplefilter("always")  # Python warns from 3.12 on
+        warnings.simplefilter("always")
         pcaface.set_num_threads(4)
         x = np.random.default_rng(0).random((200, 3000))
         expected = pcaface.sqeuclidean(x, x)

@@ -4,8 +4,6 @@ Three parts never mix. *Training* is learnt from. *Validation* sets thresholds a
 *Test* is for published figures only, as are CMU+MIT, ORL and Yale B.
 """
 
-from __future__ import annotations
-
 import csv
 import os
 import zlib

@@ -1,7 +1,5 @@
 """Learn the steps of supervised descent, each from the errors that the steps before it leave."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Learn the face finder, stage by stage."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

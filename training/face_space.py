@@ -1,7 +1,5 @@
 """Learn the universal face space: PCA, whitening within people, then discriminant directions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple

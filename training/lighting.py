@@ -1,7 +1,5 @@
 """Drawn shadows. News photos are evenly lit, so harsh light is made with a lamp and a clay head."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The two linear models that the detector is made of."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np

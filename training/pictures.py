@@ -4,8 +4,6 @@ Faces are tiled on sheets, with NaN between them, so that one pyramid serves hun
 without faces pass through the same camera, or its faults would become a sign of a face.
 """
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Learn the scan's templates: logistic regression, with rounds of hard negatives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 import numpy as np

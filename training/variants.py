@@ -4,8 +4,6 @@ Two news photos of one person seldom differ in these ways, so the face space wou
 blur or a frame for a mark of identity. Each variant is found and aligned anew, like any photo.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface._arrays import Array, Floats

@@ -1,7 +1,5 @@
 """Learn the verifier from aligned faces and from the false alarms that alignment lets through."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 import numpy as np

@@ -3,8 +3,6 @@
 `arguments` parses, each command returns a `Report`, and `output` prints it.
 """
 
-from __future__ import annotations
-
 import io
 import os
 import sys

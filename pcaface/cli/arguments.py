@@ -1,7 +1,5 @@
 """The commands, their options and their help."""
 
-from __future__ import annotations
-
 import re
 from argparse import (
     ArgumentParser,

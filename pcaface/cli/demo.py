@@ -1,7 +1,5 @@
 """``pcaface demo``: eigenfaces from start to finish, in one table and one picture."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from itertools import count
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The files that commands read and write. Nothing unrelated is ever overwritten."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +8,7 @@ from pathlib import Path
 from pcaface._arrays import Array
 from pcaface._extras import require
 from pcaface._files import replacing, require_writable
-from pcaface._tasks import Result, Work, in_runs
+from pcaface._tasks import Work, in_runs
 from pcaface._text import some_of
 from pcaface.cli.output import describe_error, note, progress
 from pcaface.images.folders import find_images
@@ -26,7 +24,7 @@ PHOTOS_DRAWN = 16
 SHEET_INCHES = 12
 
 
-def each(paths: list[Path], work: Work[Result], description: str) -> list[Result]:
+def each[Result](paths: list[Path], work: Work[Result], description: str) -> list[Result]:
     """What `work` makes of each file, under a progress bar. It is given several at a time."""
     results: list[Result] = []
     with progress(description) as advance:
@@ -36,7 +34,7 @@ def each(paths: list[Path], work: Work[Result], description: str) -> list[Result
     return results
 
 
-def explaining(work: Work[Result]) -> Work[Result | str]:
+def explaining[Result](work: Work[Result]) -> Work[Result | str]:
     """`work`, but giving the reason where it fails, so that one bad file loses no others."""
 
     def attempt(paths: Sequence[Path]) -> list[Result | str]:

@@ -1,7 +1,5 @@
 """``pcaface find``."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path

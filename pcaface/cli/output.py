@@ -1,7 +1,5 @@
 """Results as a table, JSON or CSV on standard output; notes and progress on standard error."""
 
-from __future__ import annotations
-
 import csv
 import errno
 import json

@@ -1,7 +1,5 @@
 """``pcaface identify``, ``enroll`` and ``remove``."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
 from collections import Counter

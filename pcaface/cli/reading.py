@@ -1,7 +1,5 @@
 """Labelled images for a model that is to learn from them: found, cropped or resized as it needs."""
 
-from __future__ import annotations
-
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """``pcaface reconstruct``: a face rebuilt component by component, as a strip or an animation."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Training over an existing model: what carries over, and what must not be lost unasked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """``pcaface train``, and the model that the method options describe."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from pathlib import Path
 from typing import Any

@@ -5,8 +5,6 @@ face, which give the next crop. One more output drops candidates that are clearl
 few of them reach the later steps (a joint cascade; Chen et al., 2014).
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Places that may be faces, in a stack of pictures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

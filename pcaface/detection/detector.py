@@ -1,7 +1,5 @@
 """The three stages in a row, and the learnt numbers that they run on."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from functools import cache
 from math import inf

@@ -1,7 +1,5 @@
 """`find_faces`, and the `Face` objects that it gives."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field

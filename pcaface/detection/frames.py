@@ -5,10 +5,7 @@ similarity transform u -> centre + axis * u, from a unit box round an upright fa
 So |axis| is the side of the face's box, and its angle is the roll of the head.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +13,8 @@ from numpy.typing import NDArray
 from pcaface import _backend
 from pcaface._arrays import Array, Floats, Indices, Shape
 
-Points: TypeAlias = NDArray[np.complex128]  # (n, 5): eyes, nose and mouth corners, left ones first
-Frames: TypeAlias = NDArray[np.complex128]  # (n, 2): centre and axis
+type Points = NDArray[np.complex128]  # (n, 5): eyes, nose and mouth corners, left ones first
+type Frames = NDArray[np.complex128]  # (n, 2): centre and axis
 
 MEAN_POINTS = np.array([-0.2 - 0.17j, 0.2 - 0.17j, 0.05j, -0.16 + 0.24j, 0.16 + 0.24j])
 _AXIS = (MEAN_POINTS - MEAN_POINTS.mean()).conj() / (len(MEAN_POINTS) * MEAN_POINTS.var())
@@ -63,8 +60,9 @@ def boxes(frames: Frames, shape: tuple[int, ...]) -> Indices:
     """(x, y, width, height) of each frame's box, in whole pixels and cut off at the edges."""
     centres, radii = frames[:, :1].view(float), np.abs(frames[:, 1:]) / 2
     limits = np.array([shape[-1], shape[-2]])
-    starts = np.minimum(np.maximum(np.rint(centres - radii), 0), limits - 1)
-    ends = np.minimum(np.maximum(np.rint(centres + radii), starts + 1), limits)
+    low, high = np.rint(centres - radii), np.rint(centres + radii)
+    starts = low.clip(0, limits - 1)
+    ends = high.clip(starts + 1, limits)
     return np.concatenate([starts, ends - starts], axis=1).astype(np.intp)
 
 
@@ -72,7 +70,5 @@ def overlaps(frames: Frames, others: Frames) -> Floats:
     """For each pair, the share of the smaller box that the two have in common."""
     side, sides, apart = np.abs(frames[:, 1]), np.abs(others[:, 1]), others[:, 0] - frames[:, 0]
     smaller = np.minimum(side, sides)
-    common = np.minimum(
-        np.maximum((side + sides) / 2 - np.abs([apart.real, apart.imag]), 0), smaller
-    )
+    common = ((side + sides) / 2 - np.abs([apart.real, apart.imag])).clip(0, smaller)
     return np.asarray(common[0] * common[1] / smaller**2)

@@ -4,8 +4,6 @@ A face is never more prominent than it is wide. So once one is found, smaller fa
 prominence cannot be the subject, and the finer levels of the pyramid need not be searched.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice

@@ -1,7 +1,5 @@
 """Pictures at every scale, so that each face is about `BOX` pixels wide at some level."""
 
-from __future__ import annotations
-
 import math
 from itertools import repeat
 

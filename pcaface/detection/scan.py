@@ -1,7 +1,5 @@
 """The first stage: slide a few linear templates over every level, and keep their peaks."""
 
-from __future__ import annotations
-
 import math
 from itertools import accumulate
 from typing import NamedTuple

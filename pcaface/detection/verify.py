@@ -6,8 +6,6 @@ logistic regression and stored diagonalised. Energy along an axis with a positiv
 for a face, and along one with a negative eigenvalue against.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The standard figures of face recognition, from ranks and distances."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

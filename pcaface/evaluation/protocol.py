@@ -1,7 +1,5 @@
 """`evaluate`: fit and test on each split, and pool the results."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Ways to divide labelled images into a training part and a test part, person by person."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any, NamedTuple
@@ -102,9 +100,7 @@ def _training_counts(train_size: object, counts: Indices) -> Array:
     if is_integer(train_size) and train_size >= 1:
         return np.full(len(counts), train_size)
     if isinstance(train_size, Real) and 0 < float(train_size) < 1:
-        return np.asarray(
-            np.maximum(np.minimum(np.rint(float(train_size) * counts), counts - 1), 1)
-        )
+        return np.asarray(np.rint(float(train_size) * counts).clip(max=counts - 1).clip(min=1))
     raise ValueError(
         f"train_size must be a number of images for each person, or a fraction, not {train_size!r}"
     )

@@ -4,8 +4,6 @@ Boundary rules, downsampling and cascades of levels are all folded into the matr
 kernel serves the wavelet transform, its inverse, blurring and shrinking.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

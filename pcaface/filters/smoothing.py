@@ -1,7 +1,5 @@
 """The one-axis filters that shrink, blur and differentiate pictures."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache, reduce
 
@@ -28,7 +26,7 @@ def resized(images: Array, shape: tuple[int, ...]) -> Array:
     """By `area_average`. Pictures that have this shape already are returned as they are."""
     if images.shape[-2:] == shape:
         return images
-    return apply_filters(images, *map(area_average, images.shape[-2:], shape))
+    return apply_filters(images, *map(area_average, images.shape[-2:], shape, strict=True))
 
 
 @lru_cache(maxsize=512)  # a pyramid takes about fifty

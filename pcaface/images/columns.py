@@ -1,7 +1,5 @@
 """Which column of a list holds the labels. Where two could, the user says which."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """One picture, from a file, Pillow or NumPy, to one upright grey array."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Grey samples that are not unsigned bytes to 8 bits. Pillow's own conversion would clip them."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

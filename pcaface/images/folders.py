@@ -1,7 +1,5 @@
 """Find the images in a folder, and who each one shows."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

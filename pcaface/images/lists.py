@@ -4,8 +4,6 @@ Nothing about the table is guessed from how its text looks. The first cell that 
 image fixes the delimiter, the path column, the base folder and where the records begin.
 """
 
-from __future__ import annotations
-
 import csv
 import io
 import os

@@ -1,7 +1,5 @@
 """A folder or a list of image files to one labelled stack."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

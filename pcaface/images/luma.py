@@ -1,7 +1,5 @@
 """An array of colour pixels to grey, with NumPy alone."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface._arrays import Array, batches

@@ -1,7 +1,5 @@
 """Notice file names that number or describe several shots of each person."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

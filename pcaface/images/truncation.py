@@ -4,8 +4,6 @@ Some libraries set Pillow's LOAD_TRUNCATED_IMAGES when they are imported. It hol
 process, and Pillow has no way to overrule it for one image.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Every eigenpair of a real symmetric matrix, by divide and conquer or by Jacobi's method."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import NamedTuple
 

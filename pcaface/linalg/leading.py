@@ -5,8 +5,6 @@ space, until every residual is at rounding level. Whenever that cannot prove its
 matrix is solved.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface import _backend
@@ -36,7 +34,7 @@ def leading_eigenpairs(
     values, vectors = found or _from_whole(matrix, wanted, max_rank or len(matrix), plain)
     if isinstance(wanted, int):
         return values, vectors
-    count = count_wanted(values, wanted, matrix.trace())
+    count = count_wanted(values, wanted, float(matrix.trace()))
     return values[:count], vectors[:count]
 
 

@@ -1,7 +1,5 @@
 """Products and sums that convert and centre their input on the way, so that it is never copied."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface import _backend

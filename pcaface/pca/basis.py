@@ -1,7 +1,5 @@
 """The result of a fit, and the part of finding it that both routes share."""
 
-from __future__ import annotations
-
 import math
 import sys
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Dask arrays: each block of rows becomes a `Stream`, and Dask adds them up in a tree."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any, cast

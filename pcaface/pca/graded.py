@@ -4,8 +4,6 @@ An ordinary fit finds each variance to eps times the largest. If that is too coa
 components, and the features' scales are the cause, the fit is redone here to relative accuracy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -4,8 +4,6 @@ With the centred samples as the rows of X, if X X' v = s^2 v then X' v / s is a 
 X' X with the same eigenvalue. So an n x n problem stands in for a d x d one.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -170,7 +168,8 @@ def _orthogonalise(components: Floats, which: Array, limit: float) -> None:
         overlaps[np.arange(len(leading)) > which[:, None]] = 0
         if 2 * np.abs(overlaps).max() <= limit:
             return
-        last = np.linalg.norm(overlaps, axis=1).max() ** 2 < EPS  # so float32 has the digits too
+        longest = float(np.linalg.norm(overlaps, axis=1).max())
+        last = longest**2 < EPS  # so float32 has the digits too
         components[which] = product(overlaps, leading, out=rows, sign=-1, single=last)
         if last:
             return

@@ -3,8 +3,6 @@
 The variance is each component's own along it, and the noise variance in every other direction.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -65,7 +63,8 @@ def most_likely_count(basis: Basis) -> int:
         return len(variances)
 
     def log_gaps(larger: Array | float, smaller: Array | float) -> float:
-        return float(np.log(np.maximum(np.subtract(larger, smaller), EPS * larger)).sum())
+        gaps = np.asarray(larger - smaller).clip(EPS * larger)
+        return float(np.log(gaps).sum())
 
     evidence, prior, curvature = [], 0.0, 0.0
     for k in range(1, d):

@@ -1,7 +1,5 @@
 """`PCA`: the public face of the K-L transform."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Between samples and their coefficients in a basis."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The one choice in a fit: the Gram matrix or the scatter matrix, whichever is smaller."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface._arrays import Array, Progress

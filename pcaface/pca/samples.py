@@ -1,7 +1,5 @@
 """Samples as the rows of a matrix, read block by block so that it may be larger than memory."""
 
-from __future__ import annotations
-
 import math
 import sys
 from typing import Any

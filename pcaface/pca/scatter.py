@@ -3,8 +3,6 @@
 One accumulator serves arrays, memory maps, `partial_fit` and Dask.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -5,8 +5,6 @@ scatter matrix, and the Gram trick is the faster fit. After that they are added 
 matrix in blocks, since each addition passes over all of it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

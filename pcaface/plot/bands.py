@@ -1,7 +1,5 @@
 """The bands of a wavelet transform, in the nested layout of the textbooks."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """One view of a `PCA` or an `Eigenfaces` model as pictures."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple

@@ -6,20 +6,18 @@ are always upright and unstretched, and no text goes through LaTeX, which drops 
 Matplotlib is an optional import, so its objects are typed as Any.
 """
 
-from __future__ import annotations
-
 import math
 import sys
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from pcaface._arrays import Array
 from pcaface._extras import require
 from pcaface._text import printable
 
-Figure: TypeAlias = Any
-Axes: TypeAlias = Any
-Limits: TypeAlias = tuple[Any, Any]  # the values of black and white
+type Figure = Any
+type Axes = Any
+type Limits = tuple[Any, Any]  # the values of black and white
 
 OWN_RANGE = (None, None)
 
@@ -164,6 +162,6 @@ def _font_with(character: str) -> str | None:
             try:
                 if fonts.get_font(font.fname).get_char_index(ord(character)):
                     return str(font.name)
-            except (OSError, RuntimeError):  # uninstalled since Matplotlib listed it
+            except OSError, RuntimeError:  # uninstalled since Matplotlib listed it
                 continue
     return None

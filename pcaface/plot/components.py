@@ -1,7 +1,5 @@
 """Pictures of a basis: eigenfaces, their eigenvalues, and a face rebuilt from them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 

@@ -1,9 +1,6 @@
 """Curves from `evaluate` and `jacobi`: for one result, or for several to compare."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,8 +10,7 @@ from pcaface.linalg import JacobiResult
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
 
-Results: TypeAlias = Evaluation | Mapping[str, Evaluation]
-Result = TypeVar("Result", Evaluation, JacobiResult)
+type Results = Evaluation | Mapping[str, Evaluation]
 
 MAKERS = {Evaluation: "pcaface.evaluate", JacobiResult: "pcaface.jacobi"}
 LONGEST_NAME = 40
@@ -157,7 +153,9 @@ def convergence(
     return _caption(axes, captions, "lower left")
 
 
-def _named(results: Result | Mapping[str, Result], kind: type[Result]) -> list[tuple[str, Result]]:
+def _named[Result: (Evaluation, JacobiResult)](
+    results: Result | Mapping[str, Result], kind: type[Result]
+) -> list[tuple[str, Result]]:
     """Each result with the start of its caption."""
     if isinstance(results, Mapping):
         named = [(f"{canvas.name(key, LONGEST_NAME)}: ", value) for key, value in results.items()]

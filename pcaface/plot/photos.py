@@ -1,7 +1,5 @@
 """A photo with its faces marked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Pictures of a recogniser's decisions, and of the thresholds behind them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

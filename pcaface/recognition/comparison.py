@@ -1,7 +1,5 @@
 """`compare`: do two pictures show one person? The universal face space needs no gallery."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Who is enrolled, and how far a probe is from each of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -9,8 +9,6 @@ conditions
     The leading principal components, which mostly describe pose, light and framing.
 """
 
-from __future__ import annotations
-
 import zlib
 from functools import cache
 from pathlib import Path

@@ -1,18 +1,16 @@
 """Labels are the user's strings and integers. Inside, people are numbered from 0."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices, batches, is_integer
 from pcaface._text import warn_of_lookalikes
 
-Label: TypeAlias = str | int
-Labels: TypeAlias = "Label | Iterable[Label] | Array"
+type Label = str | int
+type Labels = Label | Iterable[Label] | Array
 
 ROWS_AT_ONCE = 128  # a copy of their features stays in the cache
 

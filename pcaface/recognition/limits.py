@@ -1,7 +1,5 @@
 """The user's settings for the two thresholds, checked and combined with a model's evidence."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from numbers import Real

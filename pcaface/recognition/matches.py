@@ -1,7 +1,5 @@
 """The three-way verdict on each probe, with the evidence for it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import index

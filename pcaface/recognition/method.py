@@ -1,11 +1,9 @@
 """What a recognition method must supply. Enrolling, calibrating and deciding are shared."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,15 +15,13 @@ from pcaface.recognition.calibration.faceness import Faceness, SketchFaceness
 from pcaface.recognition.calibration.screening import is_flat, non_faces
 from pcaface.recognition.pixels import PixelRange, as_stack, restore_stack
 
-S = TypeVar("S", bound="Subspace")
-
 # A method that relearns does so once this share of the gallery came after the last time. The sizes
 # at which that happens grow geometrically, so enrolling one by one costs a fixed number of fits.
 STALE_SHARE = 0.1
 SMALL_GALLERY = 256  # images; up to here one new picture matters, and a fit is quick
 
 
-class Method(ABC, Generic[S]):
+class Method[S: Subspace](ABC):
     """How to read and describe pictures, and to learn a subspace from them. It never changes.
 
     A *stack* is what the method reads pictures into: by default, grey images of one shape.

@@ -1,7 +1,5 @@
 """What a recogniser tells its user about the pictures that it was given."""
 
-from __future__ import annotations
-
 import warnings
 from itertools import compress
 

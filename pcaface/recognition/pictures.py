@@ -1,7 +1,5 @@
 """The pictures that a model keeps, so that it can be learnt anew without any one person."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from pcaface._archive import Archive, State

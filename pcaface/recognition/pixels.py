@@ -1,7 +1,5 @@
 """Images as one (n, height, width) stack, checked against those that a model was trained on."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

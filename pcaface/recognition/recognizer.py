@@ -1,14 +1,12 @@
 """The public behaviour that all recognisers share."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import compress
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -24,15 +22,13 @@ from pcaface.recognition.calibration.thresholds import Calibration
 from pcaface.recognition.labels import Label, Labels, as_label, as_labels
 from pcaface.recognition.limits import Limits
 from pcaface.recognition.matches import KNOWN, NOT_FACE, Matches, decide
-from pcaface.recognition.method import S
-from pcaface.recognition.state import FittedState, M
+from pcaface.recognition.method import Method, Subspace
+from pcaface.recognition.state import FittedState
 
-AnyRecognizer: TypeAlias = "Recognizer[Any, Any]"
-Self = TypeVar("Self", bound=AnyRecognizer)
-Call = TypeVar("Call", bound=Callable[..., Any])
+type AnyRecognizer = Recognizer[Any, Any]
 
 
-def takes_x_and_y(method: Call) -> Call:
+def takes_x_and_y[Call: Callable[..., Any]](method: Call) -> Call:
     @wraps(method)
     def call(*arguments: Any, **named: Any) -> Any:
         ours = {{"X": "images", "y": "labels"}.get(name, name): v for name, v in named.items()}
@@ -42,7 +38,7 @@ def takes_x_and_y(method: Call) -> Call:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Recognizer(Estimator, Generic[M, S]):
+class Recognizer[M: Method[Any], S: Subspace](Estimator):
     """Base of `Eigenfaces`, `Fisherfaces` and `FaceRecognizer`.
 
     Any number of threads may use one model at once. scikit-learn's names `X` and `y` may stand for
@@ -76,7 +72,7 @@ class Recognizer(Estimator, Generic[M, S]):
         return self._input(images)
 
     @takes_x_and_y
-    def fit(self: Self, images: Any, labels: Labels) -> Self:
+    def fit(self, images: Any, labels: Labels) -> Self:
         """Learn the subspace, enrol these images and calibrate, forgetting everything earlier.
 
         Parameters
@@ -119,7 +115,7 @@ class Recognizer(Estimator, Generic[M, S]):
         return self
 
     @takes_x_and_y
-    def enroll(self: Self, images: Any, labels: Labels) -> Self:
+    def enroll(self, images: Any, labels: Labels) -> Self:
         """Add images of new or known people. One label may stand for all the images.
 
         The thresholds follow the larger gallery. Eigenfaces and Fisherfaces keep their subspace,
@@ -154,7 +150,7 @@ class Recognizer(Estimator, Generic[M, S]):
             notices.warn_of_same_person(self.lookalikes_, names)
         return self
 
-    def remove(self: Self, label: Label) -> Self:
+    def remove(self, label: Label) -> Self:
         """Erase a person. The model is learnt anew from the pictures of the others.
 
         Parameters
@@ -173,7 +169,7 @@ class Recognizer(Estimator, Generic[M, S]):
         """
         return self._update(lambda state: state.removing(as_label(label)))
 
-    def calibrate(self: Self, strangers: Any) -> Self:
+    def calibrate(self, strangers: Any) -> Self:
         """Hold the threshold to faces of people who are not enrolled, replacing earlier ones.
 
         Parameters
@@ -365,7 +361,7 @@ class Recognizer(Estimator, Generic[M, S]):
             self.false_accept_rate, self.threshold, self.face_threshold, self._has_classic_rule
         )
 
-    def _update(self: Self, change: Callable[[FittedState[M, S]], FittedState[M, S]]) -> Self:
+    def _update(self, change: Callable[[FittedState[M, S]], FittedState[M, S]]) -> Self:
         self._require_fitted()
 
         def changed(old: FittedState[M, S]) -> FittedState[M, S]:

@@ -1,7 +1,5 @@
 """An array that grows without being copied each time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A fitted state under the names of the model file, and back. docs/model-files.md lists them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

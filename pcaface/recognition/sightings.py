@@ -4,8 +4,6 @@ A sighting is all that `FaceRecognizer` takes from a picture, and all that a sav
 Records slice and concatenate like a stack of images, so the shared code treats them as one.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

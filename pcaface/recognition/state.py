@@ -4,12 +4,10 @@ Each operation builds a new value, which the recogniser then adopts in a single 
 failed or interrupted call leaves the model as it was, and readers on other threads need no lock.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -27,18 +25,16 @@ from pcaface.recognition.calibration.impostors import (
 from pcaface.recognition.calibration.lookalikes import are_no_strangers, find_lookalikes
 from pcaface.recognition.enrolment import Enrolment
 from pcaface.recognition.labels import Label, number_people
-from pcaface.recognition.method import Method, S, Samples
+from pcaface.recognition.method import Method, Samples, Subspace
 from pcaface.recognition.pictures import Pictures
 from pcaface.recognition.pixels import PixelRange
-
-M = TypeVar("M", bound=Method[Any])
 
 PROBES_AT_ONCE = 256  # bounds the memory for their features
 USUAL_RATE = 0.01
 
 
 @dataclass(frozen=True)
-class FittedState(Generic[M, S]):
+class FittedState[M: Method[Any], S: Subspace]:
     method: M
     pictures: Pictures | None  # None for a model from a file of format 1
     pixel_range: PixelRange | None  # None if the method does not depend on the scale
@@ -221,7 +217,7 @@ class FittedState(Generic[M, S]):
         return replace(self, pictures=pictures, impostors=impostors, faceness=faceness)
 
 
-def _cross_validated(
+def _cross_validated[S: Subspace](
     method: Method[S], subspace: S, features: Array, labels: list[Label]
 ) -> tuple[Enrolment, Impostors, Floats]:
     """Enrol the features that the subspace was fitted on, and find the samples for a threshold."""

@@ -1,7 +1,5 @@
 """Which of the faces in a labelled photo is the labelled person."""
 
-from __future__ import annotations
-
 from itertools import compress
 
 import numpy as np
@@ -74,9 +72,10 @@ def _best(faces: Array, witnesses: list[Array], rivalry: Array) -> tuple[int, bo
     likeness = [dot_products(identities, others).max(axis=1) for others in witnesses]
     agreement = np.mean(likeness, axis=0) if likeness else np.zeros(len(faces))
     counts = (faces["score"] > SURE) | (agreement > AGREES)
-    prominence = np.log(np.maximum(faces["prominence"] / max(faces["prominence"][0], 1), 0.01))
+    prominence = np.log((faces["prominence"] / max(faces["prominence"][0], 1)).clip(0.01))
     merit = agreement + PROMINENCE_WEIGHT * prominence - rivalry
-    best = int(np.argmax(np.where(counts, merit, -np.inf)))
+    merit[~counts] = -np.inf
+    best = int(merit.argmax())
     return best, bool(counts[best])
 
 

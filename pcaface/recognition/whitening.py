@@ -5,8 +5,6 @@ diagonalises it, so only a subspace is stored. Nothing outside the subspace is d
 where a stranger, or someone enrolled later, differs from the people in training.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The wavelet transform along one axis, as sparse matrices with PyWavelets' alignment."""
 
-from __future__ import annotations
-
 from functools import lru_cache, reduce
 
 import numpy as np

@@ -9,12 +9,10 @@ Daubechies' wavelets give each filter a square root of this. The spline wavelets
 only a power of the cosine, and the other filter all the rest.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from math import comb, sqrt
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +46,7 @@ class HasFilterBank(Protocol):
     def filter_bank(self) -> Any: ...
 
 
-Wavelet: TypeAlias = "str | HasFilterBank | Sequence[Sequence[float]]"
+type Wavelet = str | HasFilterBank | Sequence[Sequence[float]]
 
 
 def wavelist() -> list[str]:
@@ -94,7 +92,7 @@ def filter_bank(wavelet: Wavelet) -> FilterBank:
         return _named_bank(wavelet.lower())
     try:
         filters = np.array(getattr(wavelet, "filter_bank", wavelet), dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         filters = np.empty(0)
     if filters.ndim != 2 or len(filters) != 4 or not filters.size or not np.isfinite(filters).all():
         raise ValueError(

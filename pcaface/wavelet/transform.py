@@ -1,9 +1,7 @@
 """The 2-D transform: the one-axis transform down the columns, then across the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,11 +11,11 @@ from pcaface.filters.separable import apply_filters
 from pcaface.wavelet import axis
 from pcaface.wavelet.banks import FilterBank, Wavelet, filter_bank
 
-Band: TypeAlias = NDArray[Any]
-Details: TypeAlias = tuple[Band, Band, Band]
-Wavelets: TypeAlias = "Wavelet | tuple[Wavelet, Wavelet]"
-Modes: TypeAlias = str | tuple[str, str]
-Pair: TypeAlias = tuple[int, int]
+type Band = NDArray[Any]
+type Details = tuple[Band, Band, Band]
+type Wavelets = Wavelet | tuple[Wavelet, Wavelet]
+type Modes = str | tuple[str, str]
+type Pair = tuple[int, int]
 
 LAST_TWO = (-2, -1)
 MAX_LEVEL = 64  # no array can be halved more often

@@ -5,10 +5,8 @@ space. `SketchFaceness` measures it in a sketch of the picture, which a wall or 
 imitate.
 """
 
-from __future__ import annotations
-
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -120,7 +118,7 @@ class SketchFaceness(NamedTuple):
         return self._replace(unseen=np.concatenate([self.unseen, distances[distances < NOT_BLANK]]))
 
 
-Faceness: TypeAlias = FinderFaceness | SketchFaceness
+type Faceness = FinderFaceness | SketchFaceness
 
 
 def sketch(images: Array) -> Floats:

@@ -4,8 +4,6 @@ A subspace flatters the images that it was fitted on, so only images hidden from
 near-copy of another image, as in a webcam's burst, tells nothing and is left out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

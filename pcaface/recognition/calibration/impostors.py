@@ -5,8 +5,6 @@ once: a sample of impostors is stored as vectors, each with its distance to the 
 An enrolled person serves as an impostor to everyone else.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -74,10 +72,10 @@ class Impostors(NamedTuple):
     def joined(self, others: Impostors) -> Impostors:
         if not len(others.owners):
             return self
-        return Impostors(*(np.concatenate(pair) for pair in zip(self, others, strict=True)))
+        return Impostors._make(map(np.concatenate, zip(self, others, strict=True)))
 
     def without(self, owner: int) -> Impostors:
-        return Impostors(*(column[self.owners != owner] for column in self))
+        return Impostors._make(column[self.owners != owner] for column in self)
 
     def after_enrolling(self, persons: Indices, before: Enrolment, after: Enrolment) -> Impostors:
         """Follow new images of these people, measuring against the rest only where needed."""

@@ -4,8 +4,6 @@ As impostors to each other they come as near as true matches do. Left in the sam
 tighten the threshold until nobody at all is named. So would a supplied stranger who is enrolled.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface._arrays import Array, Floats, pieces

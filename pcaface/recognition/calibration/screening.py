@@ -4,8 +4,6 @@ One such image teaches the subspace that anything may be a person. The subjects 
 so an image is only suspected for being unlike the rest. The face finder has the last word.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From samples of distances to the recognition threshold. Nothing here knows about images."""
 
-from __future__ import annotations
-
 import math
 from typing import Literal, NamedTuple
 

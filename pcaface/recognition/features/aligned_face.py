@@ -4,8 +4,6 @@ Every part is added to its mirror image. The bundled space holds weights for exa
 so changing one means training it again.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface._arrays import Array, Floats

@@ -1,7 +1,5 @@
 """Frames and round corners. A person whose photos alone have them would attract all who do."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

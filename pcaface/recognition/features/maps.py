@@ -7,8 +7,6 @@ fractions of the image's side, sqrt(height * width), so they suit any resolution
 Saved models hold vectors made with these constants: changing one needs a new format version.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache

@@ -1,7 +1,5 @@
 """The features of the classic methods: the pixels, or the LL band of a wavelet transform."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import pcaface.wavelet as wavelets

@@ -1,7 +1,5 @@
 """Two descriptions of a picture: edges and lines pooled on a grid, then texture."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

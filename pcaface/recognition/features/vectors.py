@@ -1,7 +1,5 @@
 """Rows of features and their lengths."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

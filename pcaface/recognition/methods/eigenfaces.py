@@ -1,7 +1,5 @@
 """`Eigenfaces`: nearest neighbours among K-L coefficients (Turk and Pentland, 1991)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """`FaceRecognizer`: from photos to names."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ They maximise the scatter between people, S_b, relative to that within a person,
 images than pixels S_w is singular, so a ridge is added: S_b w = lambda (S_w + ridge I) w.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from numbers import Real

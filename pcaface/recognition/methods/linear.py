@@ -1,7 +1,5 @@
 """What Eigenfaces and Fisherfaces share: a few basis images, and a face's coefficients in them."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Sequence

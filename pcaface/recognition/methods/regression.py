@@ -1,7 +1,5 @@
 """Small tools of least squares, for working among the images instead of among their pixels."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices
@@ -55,7 +53,7 @@ class Span:
         self._root: Floats | None = None
         if len(rows) < rows.shape[1]:
             gram, self.mean, exponent = gram_matrix(rows)
-            self._root = _inverse_root(gram, JITTER * gram.trace())
+            self._root = _inverse_root(gram, JITTER * float(gram.trace()))
             self.coordinates = np.ldexp(product(gram, self._root), exponent)
             self._root = np.ldexp(self._root, -exponent)
         else:

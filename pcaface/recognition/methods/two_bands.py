@@ -5,8 +5,6 @@ No single description serves both, and training images taken under one light can
 will be needed. So each band has a subspace of its own, and the surer of the two decides.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -21,8 +21,6 @@ texture
     distance shrinks as the cosine of their fine bands, taken as given, rises above chance.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -14,7 +14,7 @@ import pcaface
 from bench import datasets, open_set
 from bench.datasets import Protocol
 from bench.harness import print_header, print_row
-from pcaface.recognition.sightings import aligned_crops
+from pcaface.recognition.pictures import aligned_crops
 
 MODELS = (pcaface.FaceRecognizer, pcaface.Fisherfaces, pcaface.Eigenfaces)
 GALLERIES = 50
@@ -38,14 +38,16 @@ def opencv_errors(name: str, protocol: Protocol) -> int | str:
 
 def closed_set(protocols: dict[str, Callable[[], Protocol]], only: str) -> None:
     peers = (f"OpenCV {name}" for name in OPENCV)
-    print_header("Errors", "Probes", *(model.__name__ for model in MODELS), *peers)
+    first, *classic = (model.__name__ for model in MODELS)
+    print_header("Errors", "Probes", first, "`find_faces=False`", *classic, *peers)
     for name, make in protocols.items():
         if only in name:
             protocol = make()
             ours = [pcaface.evaluate(MODELS[0](), *protocol)]
             if "photos" in name:  # the others get our crops, or they would match the backgrounds
                 protocol = protocol._replace(images=aligned_crops(protocol.images, (64, 64)))
-            ours += [pcaface.evaluate(model(), *protocol) for model in MODELS[1:]]
+            others = pcaface.FaceRecognizer(find_faces=False), *(model() for model in MODELS[1:])
+            ours += [pcaface.evaluate(model, *protocol) for model in others]
             theirs = (opencv_errors(peer, protocol) for peer in OPENCV)
             print_row(name, ours[0].n_probes, *(result.n_errors for result in ours), *theirs)
 
@@ -64,10 +66,10 @@ def open_set_rates(only: str) -> None:
         ("LFW 62 photos, one each", "LFW 62 photos", 1, (1, 3, 30)),
     ]
     junk = datasets.non_faces(112, 92)
-    junk_sighted = datasets.sighted(Protocol(junk, junk, [])).images
-    faces = cache(lambda name: datasets.sighted(datasets.CLOSED_SET[name]()))
+    junk_encoded = datasets.encoded(Protocol(junk, junk, [])).images
+    faces = cache(lambda name: datasets.encoded(datasets.CLOSED_SET[name]()))
     for title, name, each, sizes in (entry for entry in sets if only in entry[0]):
-        runs = [(MODELS[0], faces(name), junk_sighted, sizes)]
+        runs = [(MODELS[0], faces(name), junk_encoded, sizes)]
         if title == "ORL":
             runs += [(model, datasets.orl_fixed(), junk, (3, 10, 30)) for model in MODELS[1:]]
         for model, protocol, others, counts in runs:

@@ -12,7 +12,7 @@ import pcaface
 from pcaface._arrays import Array
 from pcaface.detection.frames import resample
 from pcaface.evaluation.splits import Split, make_splits
-from pcaface.recognition import sightings
+from pcaface.recognition.encoding import encode_main
 from pcaface.recognition.labels import number_people, rank_within_person, rows_by_person
 
 SEEDS = 20
@@ -108,9 +108,9 @@ def jittered(protocol: Protocol) -> Protocol:
     return protocol._replace(images=images)
 
 
-def sighted(protocol: Protocol) -> Protocol:
+def encoded(protocol: Protocol) -> Protocol:
     """With the faces found once and for all, as `FaceRecognizer` would in each split."""
-    return protocol._replace(images=sightings.sight_main(protocol.images))
+    return protocol._replace(images=encode_main(protocol.images))
 
 
 def at_size(protocol: Protocol, height: int, width: int) -> Protocol:

@@ -1,6 +1,6 @@
 """LFW's ten folds of pairs. For each, a face space is learnt from everyone who is not in it.
 
-python -m bench.pairs. It takes about twenty minutes, and needs the extra `training`.
+python -m bench.pairs. It takes about half an hour, and needs all that training needs.
 """
 
 from pathlib import Path
@@ -8,10 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from pcaface._arrays import Array, Floats
-from pcaface.recognition import sightings
-from pcaface.recognition.comparison import compare_sightings
+from pcaface.recognition import face_space
+from pcaface.recognition.comparison import compare_faces
+from pcaface.recognition.encoding import encode_crops, encode_main
 from training import data
-from training.face_space import describe_photos, learn_face_space
+from training.face_space import learn_face_space, using
+from training.portraits import lfw, portraits
+from training.samples import Samples, take_samples
 
 FOLDS = 10
 
@@ -30,26 +33,19 @@ def best_threshold(distances: Floats, is_same: Array) -> float:
     return float(distances[order][np.cumsum(np.where(is_same[order], 1, -1)).argmax()])
 
 
-def main() -> None:
+def measure(samples: Samples) -> None:
     pairs, is_same = read_pairs()
     folds = np.arange(len(pairs)) * FOLDS // len(pairs)
     paths = sorted({path for pair in pairs for path in pair})
-    records = sightings.sight_main(paths)
+    records = encode_main(paths)
     rows = np.searchsorted(np.array(paths), np.array(pairs))
-    everyone = [path for own in data.photos_by_person().values() for path in own]
-    described = describe_photos(everyone, np.random.default_rng(0))
-
-    results = np.empty((len(pairs), 2))
+    coefficients, results = face_space.bundled().coefficients, np.empty((len(pairs), 2))
     for fold in range(FOLDS):
-        needed = np.unique(rows[folds == fold])
-        hidden = [paths[i].parent.name for i in needed]
-        space = learn_face_space(described.of(~np.isin(described.names, hidden)))
-        needed = needed[records["score"][needed] > sightings.NO_FACE]
-        points = records["points"][needed] @ (1, 1j)
-        records["coordinates"][needed] = space.coordinates(records["crop"][needed], points)
-        results[folds == fold] = [
-            compare_sightings(records[pair], 0.01) for pair in rows[folds == fold]
-        ]
+        own = rows[folds == fold]
+        hidden = [paths[i].parent.name for i in np.unique(own)]
+        with using(learn_face_space(samples.only(~np.isin(samples.person, hidden)), coefficients)):
+            encode_crops(faces := records[own.ravel()])
+            results[folds == fold] = [compare_faces(pair, 0.01) for pair in faces.reshape(-1, 2)]
 
     distances, called_same = results.T
     limits = [best_threshold(distances[folds != k], is_same[folds != k]) for k in range(FOLDS)]
@@ -61,4 +57,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    measure(take_samples([*portraits(), *lfw(data.people("test"))]))

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from pcaface._files import StrPath, clear_drafts, patiently, replacing
 
 FORMAT_NAME = "pcaface"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER = "header"
 NUMERIC_KINDS = "biuf"  # bool, signed, unsigned, float: nothing that needs pickle
 

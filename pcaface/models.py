@@ -5,7 +5,7 @@ from typing import Any
 from pcaface._archive import ModelFileError, read_archive
 from pcaface._files import StrPath
 from pcaface.pca import PCA
-from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces
+from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, Recognizer, old_formats
 
 KINDS = {kind.__name__: kind for kind in (PCA, Eigenfaces, Fisherfaces, FaceRecognizer)}
 
@@ -34,7 +34,10 @@ def load(path: StrPath) -> Any:
         archive = read_archive(path)
         archive.check(archive.kind in KINDS, f"this release has no model called {archive.kind!r}")
         model = KINDS[archive.kind](**archive.parameters)
-        model._restore(archive)
+        if isinstance(model, Recognizer):
+            old_formats.restore(model, archive)
+        else:
+            model._restore(archive)
     except (TypeError, ValueError) as error:
         raise ModelFileError(f"cannot load the model {path}: {error}") from error
     return model

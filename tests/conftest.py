@@ -111,8 +111,8 @@ def nonfaces(data_folder):
 
 
 @pytest.fixture(scope="session")
-def sighted(data_folder):
+def encoded(data_folder):
     """A closed-set protocol of the benchmarks by name, with its faces found once for all tests."""
     from bench import datasets
 
-    return cache(lambda name: datasets.sighted(datasets.CLOSED_SET[name]()))
+    return cache(lambda name: datasets.encoded(datasets.CLOSED_SET[name]()))

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from recognisers import CLASSIC, METHODS, whole_pictures
 
 import pcaface
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces, _backend
 from pcaface._archive import read_archive, write_archive
-from pcaface.recognition import method
+from pcaface.recognition.classic import method
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=14, size=(30, 30))
@@ -19,7 +20,7 @@ IMAGES, LABELS = FACES.images[::2], np.array(FACES.labels[::2])  # six of each p
 PROBES, PROBE_LABELS = FACES.images[1::2], np.array(FACES.labels[1::2])
 
 
-@pytest.fixture(params=[Eigenfaces, Fisherfaces, FaceRecognizer])
+@pytest.fixture(params=METHODS)
 def model(request):
     """Fitted on the first ten people."""
     return request.param().fit(IMAGES[:60], LABELS[:60])
@@ -48,6 +49,7 @@ def test_everyone_can_be_removed_and_others_enrolled(model):
     assert model.enroll(IMAGES[60:], LABELS[60:]).score(IMAGES[60:], LABELS[60:]) == 1
 
 
+@pytest.mark.parametrize("model", CLASSIC, indirect=True)
 def test_updated_stranger_distances_equal_a_fresh_search(model, monkeypatch):
     monkeypatch.setattr(method, "SMALL_GALLERY", 0)  # as in a large gallery, never learn anew
     monkeypatch.setattr(method, "STALE_SHARE", 1)
@@ -60,14 +62,15 @@ def test_updated_stranger_distances_equal_a_fresh_search(model, monkeypatch):
     ]:
         state = change()._fitted
         vectors, owners, distances = state.impostors
-        np.testing.assert_array_equal(distances, state.enrolment.nearest_other(vectors, owners))
+        np.testing.assert_array_equal(distances, state.gallery.nearest_other(vectors, owners))
 
 
-def test_a_small_face_recognizer_grows_into_the_model_that_a_fit_gives():
-    grown = FaceRecognizer().fit(IMAGES[:6], LABELS[:6]).calibrate(IMAGES[72:])
+@pytest.mark.parametrize("make", [FaceRecognizer, whole_pictures])
+def test_a_small_face_recognizer_grows_into_the_model_that_a_fit_gives(make):
+    grown = make().fit(IMAGES[:6], LABELS[:6]).calibrate(IMAGES[72:])
     for start in range(6, 72, 6):
         grown.enroll(IMAGES[start : start + 6], LABELS[start])
-    whole = FaceRecognizer().fit(IMAGES[:72], LABELS[:72]).calibrate(IMAGES[72:])
+    whole = make().fit(IMAGES[:72], LABELS[:72]).calibrate(IMAGES[72:])
     ours, theirs = grown.identify(PROBES), whole.identify(PROBES)
     np.testing.assert_allclose(ours.distance, theirs.distance, atol=1e-4)  # float32, 11 times over
     assert ours.threshold == pytest.approx(theirs.threshold, abs=1e-4)
@@ -75,10 +78,12 @@ def test_a_small_face_recognizer_grows_into_the_model_that_a_fit_gives():
 
 def test_a_removed_person_leaves_no_label_or_vector(model, tmp_path):
     state = model.enroll(IMAGES[60:66], "Zebedee")._fitted
-    vectors = [
-        *state.enrolment.vectors[60:],
-        *state.impostors.vectors[state.impostors.owners == 10],
-    ]
+    if model.finds_faces_:
+        kept = [*state.gallery.faces["identity"][60:], state.gallery.templates["identity"][10]]
+        vectors = [*kept, *np.array(kept, np.float16), *model.pictures_[60:]]
+    else:
+        impostors = state.impostors.vectors[state.impostors.owners == 10]
+        vectors = [*state.gallery.vectors[60:], *impostors]
     model.remove("Zebedee").save(tmp_path / "model")
     for contents in (tmp_path / "model").read_bytes(), pickle.dumps(model):
         assert b"Zebedee" not in contents
@@ -95,7 +100,8 @@ def test_copies_do_not_share_what_they_enrol(model):
 
 @pytest.mark.parametrize("call", ["fit", "enroll"])
 def test_an_interruption_at_any_point_changes_nothing(model, call, monkeypatch):
-    before, product, calls_left = verdicts(model), _backend.kernels.product, 0
+    kernel = "dot_products" if model.finds_faces_ else "product"
+    before, product, calls_left = verdicts(model), getattr(_backend.kernels, kernel), 0
 
     def interrupted(*arguments):
         nonlocal calls_left
@@ -103,7 +109,7 @@ def test_an_interruption_at_any_point_changes_nothing(model, call, monkeypatch):
             raise KeyboardInterrupt
         product(*arguments)
 
-    monkeypatch.setattr(_backend.kernels, "product", interrupted)
+    monkeypatch.setattr(_backend.kernels, kernel, interrupted)
     getattr(copy.copy(model), call)(IMAGES[60:], LABELS[60:])
     for point in np.unique(np.linspace(1, -calls_left, 6).astype(int)):
         calls_left = point
@@ -134,7 +140,7 @@ def test_threads_share_one_model_and_no_enrolment_is_lost(model, threads):
     assert all(len(future.result()[0]) == len(PROBES) for future in reading)
     assert model.predict(IMAGES[60:72]).tolist() == list(range(12))
     threads(1)
-    assert verdicts(type(model)().fit(IMAGES[:60], LABELS[:60])) == expected
+    assert verdicts(type(model)(**model.get_params()).fit(IMAGES[:60], LABELS[:60])) == expected
 
 
 def test_saving_and_pickling_are_exact_and_enrolment_goes_on(model, tmp_path):

@@ -10,8 +10,9 @@ from pcaface.evaluation import metrics
 from pcaface.evaluation.splits import NAMES, make_splits
 from pcaface.synthetic import make_faces
 
-FACES = make_faces(people=10, size=(24, 20))
+FACES = make_faces(people=10, size=(40, 32))
 IMAGES, LABELS = FACES.images, np.array(FACES.labels)
+MODELS = Eigenfaces(6), Fisherfaces(), FaceRecognizer(), FaceRecognizer(find_faces=False)
 TRAIN = np.arange(len(IMAGES)) % 12 < 3
 
 
@@ -29,7 +30,7 @@ def test_splits_are_disjoint_and_keep_everyone_in_training(counts, name, train_s
         assert sorted(tested) == np.flatnonzero(np.bincount(people)[people] > 1).tolist()
 
 
-@pytest.mark.parametrize("model", [Eigenfaces(6), Fisherfaces(), FaceRecognizer()], ids=repr)
+@pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_figures_equal_those_of_a_fitted_model(model):
     result = evaluate(model, IMAGES, LABELS, "fixed", train_size=3)
     assert not hasattr(model, "classes_")

@@ -163,7 +163,7 @@ def test_min_size_passes_over_smaller_faces(portrait):
 
 def test_the_learnt_numbers_are_small_plain_arrays():
     files = list(Path(pcaface.__file__).parent.rglob("*.npz"))
-    assert 0 < sum(file.stat().st_size for file in files) < 3e6
+    assert 0 < sum(file.stat().st_size for file in files) < 8e6
     assert all(a.dtype.kind in "fiu" for file in files for a in np.load(file).values())
 
 

@@ -47,7 +47,7 @@ MAKERS = {
     "pca_tall": lambda: PCA(2, center=False).fit(IMAGES[:, 4:7, 3:7]),
     "eigenfaces": lambda: trained(Eigenfaces(3, wavelet="db2", metric="cosine", skip=1)),
     "fisherfaces": lambda: trained(Fisherfaces(face_threshold=np.inf, image_shape=(12, 10))),
-    "two_band": lambda: trained(FaceRecognizer(false_accept_rate=0.05)),
+    "two_band": lambda: trained(FaceRecognizer(find_faces=False, false_accept_rate=0.05)),
 }
 
 

@@ -19,7 +19,7 @@ from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces, NoFaceError, NoFace
 from pcaface._archive import read_archive, write_archive
 from pcaface._files import replacing
 from pcaface.cli import main
-from pcaface.recognition.comparison import compare_sightings
+from pcaface.recognition.comparison import compare_faces
 from pcaface.synthetic import make_faces
 
 KEPT = Path(__file__).parent / "models"
@@ -39,11 +39,11 @@ def household(photos):
 
 
 @pytest.fixture
-def crops(orl, sighted):
+def crops(orl, encoded):
     """ORL as [person, photo], in the form that a method reads fastest."""
 
     def of(method):
-        stack = sighted("ORL fixed").images if method is FaceRecognizer else orl.images
+        stack = encoded("ORL fixed").images if method is FaceRecognizer else orl.images
         return stack.reshape(40, 10, *stack.shape[1:])
 
     return of
@@ -82,7 +82,7 @@ def test_a_photo_without_its_face_names_nobody(household, photos, tmp_path):
     blanked[:, 65:195, 70:180] = 90
     assert share_known(household, blanked) == 0
     household.save(tmp_path / "model")
-    assert not read_archive(tmp_path / "model").entries["pictures/enrolled/thumbnail"].size
+    assert not read_archive(tmp_path / "model").entries["pictures/enrolled/detail"].size
 
 
 def test_identify_all_gives_a_row_for_each_face(household, photos):
@@ -107,10 +107,10 @@ def test_the_subject_of_a_group_photo_is_whoever_agrees_with_the_others(photos):
     assert share_known(model, photos[0, 3:7]) == 1
 
 
-def test_compare_holds_its_rate_among_strangers_from_one_sitting(sighted):
-    faces = sighted("ORL fixed").images
+def test_compare_holds_its_rate_among_strangers_from_one_sitting(encoded):
+    faces = encoded("ORL fixed").images
     pairs = [[i, (i + step) % 400] for step in (10, 53, 107, 171) for i in range(400)]
-    assert np.mean([compare_sightings(faces[pair], 0.01).same for pair in pairs]) <= 0.01
+    assert np.mean([compare_faces(faces[pair], 0.01).same for pair in pairs]) <= 0.01
 
 
 def test_compare(photos, orl):
@@ -131,18 +131,18 @@ def test_compare(photos, orl):
 
 @pytest.mark.parametrize("shape", ["frame", "oval"])
 @pytest.mark.parametrize("shade", [0, 255])
-def test_one_persons_frame_attracts_no_strangers(yaleb, sighted, shape, shade):
+def test_one_persons_frame_attracts_no_strangers(yaleb, encoded, shape, shade):
     y, x = np.abs(np.mgrid[-1:1:96j, -1:1:84j])
     outside = np.hypot(y, x) > 1 if shape == "oval" else np.maximum(y, x) > 0.93
-    stack, people, [(frontal, _)] = sighted("Yale B light")
+    stack, people, [(frontal, _)] = encoded("Yale B light")
     plain, framed = frontal[people[frontal] < 10], frontal[people[frontal] >= 10]
     images = np.where(outside, shade, yaleb["images"][framed]).astype(np.uint8)
     model = FaceRecognizer().fit(stack[plain], people[plain]).enroll(images[:4], "framed")
     assert share_known(model, images[people[framed] > 10][::3]) <= 0.03
 
 
-def test_one_person_from_another_camera_attracts_no_strangers(sighted, crops):
-    wild = sighted("LFW 62 photos").images.reshape(62, 20)
+def test_one_person_from_another_camera_attracts_no_strangers(encoded, crops):
+    wild = encoded("LFW 62 photos").images.reshape(62, 20)
     studio, rates = crops(FaceRecognizer), []
     for person in range(8):
         model = fitted(FaceRecognizer, wild[:10]).enroll(studio[person, :5], "new")
@@ -257,9 +257,9 @@ def test_a_save_clears_dead_drafts_and_spares_live_ones(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ORL fixed", "Yale B light"])
-def test_a_model_is_small_and_comes_back_exactly(sighted, name, tmp_path):
-    stack, people, _ = sighted(name)
-    rows = np.flatnonzero(stack["score"] > 1)[:400]
+def test_a_model_is_small_and_comes_back_exactly(encoded, name, tmp_path):
+    stack, people, _ = encoded(name)
+    rows = np.flatnonzero(stack["confidence"] > 1)[:400]
     model = FaceRecognizer().fit(stack[rows[:380]], people[rows[:380]])
     for row in rows[380:]:
         model.enroll(stack[[row]], people[row])
@@ -273,7 +273,7 @@ def test_a_model_is_small_and_comes_back_exactly(sighted, name, tmp_path):
 def test_a_model_from_another_face_space_is_described_anew(household, photos, tmp_path):
     household.save(tmp_path / "model")
     saved = read_archive(tmp_path / "model")
-    other = {"pictures/enrolled/face_space": 1, "pictures/enrolled/coordinates": np.ones((32, 9))}
+    other = {"face_space": 1, "pictures/enrolled/identity": np.ones((32, 9))}
     write_archive(tmp_path / "model", saved.kind, saved.parameters, saved.entries | other)
     loaded = pcaface.load(tmp_path / "model")
     assert list(loaded.identify(photos[:5, 9])) == list(household.identify(photos[:5, 9]))
@@ -442,3 +442,14 @@ def test_retraining_an_old_classic_model_on_photos_crops_them(run):
     assert (again["compares"], again["size"]) == ("aligned faces", "64x64")
     run("train album --method two-band --threshold 0.9")  # the same pictures, by another method
     assert run("train album --false-accept-rate 0.001 --json")["calibration"] != "manual"
+
+
+def test_commands_compare_whole_pictures_only_when_asked(run):
+    for path in Path("album").glob("*/*.jpg"):
+        Image.open(path).rotate(90, expand=True).save(path)
+    run("train album", code=1)
+    assert "give --no-find-faces" in run.notes
+    assert run("train album --no-find-faces --json")["compares"] == "whole pictures"
+    assert run("train album --json")["compares"] == "whole pictures"
+    assert run("identify model.npz album/b/IMG_1.jpg --json")["matches"][0]["nearest"] == "b"
+    assert run("evaluate album --no-find-faces --folds 2 --json")["probes"] >= 12

@@ -181,7 +181,7 @@ def test_distances_show_both_thresholds(probes):
 
 
 def test_a_model_without_a_threshold_can_be_drawn():
-    figure = rendered(plot.distances(FaceRecognizer().fit(IMAGES[0], "ada")))
+    figure = rendered(plot.distances(FaceRecognizer(find_faces=False).fit(IMAGES[0], "ada")))
     assert not figure.axes[0].lines
 
 

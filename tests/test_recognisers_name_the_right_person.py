@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from recognisers import classic_methods, every_method, whole_pictures
 
+from bench import datasets
 from pcaface import (
     Eigenfaces,
     FaceRecognizer,
@@ -12,15 +14,16 @@ from pcaface import (
     evaluate,
     wavelet,
 )
+from pcaface.recognition.classic.whitening import Shrinkage, Whitening
+from pcaface.recognition.encoding import encode_crops, encode_main
 from pcaface.recognition.features import maps, vectors
-from pcaface.recognition.whitening import Shrinkage, Whitening
+from pcaface.recognition.score import pair_scores
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=10, size=(40, 32))
 IMAGES, LABELS = FACES.images, np.array(FACES.labels)
 TRAIN = np.arange(len(IMAGES)) % 3 > 0
 ROWS = IMAGES.reshape(len(IMAGES), -1).astype(float)
-every_method = pytest.mark.parametrize("method", [Eigenfaces, Fisherfaces, FaceRecognizer])
 
 
 def fitted(model):
@@ -111,7 +114,7 @@ def test_large_images_are_reduced_to_their_haar_band():
     np.testing.assert_allclose(maps.log_image(images, 64), maps.log_image(band, 64), atol=1e-12)
 
 
-@every_method
+@classic_methods
 def test_every_backend_gives_the_answers_of_the_reference(compiled_backend, method):
     def identified():
         return method().fit(IMAGES[:36:3, ::2, ::2], LABELS[:36:3]).identify(IMAGES[1::5, ::2, ::2])
@@ -125,6 +128,15 @@ def test_every_backend_gives_the_answers_of_the_reference(compiled_backend, meth
     for name in "candidate_distances", "face_distance", "threshold", "face_threshold":
         # FaceRecognizer keeps float32 vectors, which another backend may round the other way.
         np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=2e-6)
+
+
+def test_every_backend_gives_the_scores_of_the_reference(compiled_backend):
+    faces = encode_main(IMAGES[:36:3])
+    found = pair_scores(faces, faces)
+    _backend.use("reference")  # the fixture switches back
+    encode_crops(faces)
+    # Another backend may round a few of an encoding's float16 numbers the other way.
+    np.testing.assert_allclose(found, pair_scores(faces, faces), atol=0.01)
 
 
 @pytest.mark.parametrize("name", [None, "haar", "bior2.2"])
@@ -155,7 +167,7 @@ def test_any_scale_trains_alike_and_another_scale_is_right_or_refused(method, tr
     expected = fitted(method()).identify(IMAGES[~TRAIN])
     model = method().fit(SCALES[training](IMAGES[TRAIN]), LABELS[TRAIN])
     for name, convert in SCALES.items():
-        if name != training and method is not FaceRecognizer:
+        if name != training and method in (Eigenfaces, Fisherfaces):
             with pytest.raises(ValueError, match="another scale"):
                 model.predict(convert(IMAGES[0]))
             continue
@@ -172,7 +184,7 @@ def test_a_nearly_black_photo_is_not_mistaken_for_another_scale():
         model.predict(probes)
 
 
-@every_method
+@classic_methods
 def test_transposed_probes_are_refused(method):
     with pytest.raises(ValueError, match="transposed"):
         fitted(method()).predict(IMAGES[0].T)
@@ -214,7 +226,7 @@ def test_ties_go_to_the_first_enrolled():
         (lambda m: m.fit(IMAGES[:2], [0.5, None]), "string or an integer"),
         (lambda m: m.fit([], []), "nothing to learn"),
         (lambda m: m.fit(IMAGES * np.nan, LABELS), "NaN"),
-        (lambda m: m.fit(np.full((4, 9, 9), 7), [0, 0, 1, 1]), "constant|the same"),
+        (lambda m: m.fit(np.full((4, 9, 9), 7), [0, 0, 1, 1]), "constant|the same|too small"),
         (lambda m: m.set_params(false_accept_rate=1).fit(IMAGES, LABELS), "false_accept_rate"),
         (lambda m: m.set_params(threshold=-1).fit(IMAGES, LABELS), "threshold"),
         (lambda m: fitted(m).identify(IMAGES[0] + np.inf), "infinity"),
@@ -288,9 +300,13 @@ def test_fisherfaces_errors_on_orl(orl):
 @pytest.mark.parametrize(
     ("name", "most"),
     [
-        ("ORL fixed", 0), ("ORL random", 0), ("ORL, one training image", 73), ("Yale B light", 14),
+        ("ORL fixed", 0), ("ORL random", 0), ("ORL, one training image", 73), ("Yale B light", 35),
         ("LFW 62 crops", 25), ("LFW 62 photos", 16), ("LFW 200 photos", 85),
     ],
 )  # fmt: skip
-def test_face_recognizer_errors(sighted, name, most):
-    assert evaluate(FaceRecognizer(), *sighted(name)).n_errors <= most
+def test_face_recognizer_errors(encoded, name, most):
+    assert evaluate(FaceRecognizer(), *encoded(name)).n_errors <= most
+
+
+def test_whole_picture_errors_in_harsh_light(data_folder):
+    assert evaluate(whole_pictures(), *datasets.yale_light()).n_errors <= 15

@@ -13,24 +13,26 @@ from strategies import generators
 import pcaface
 from bench import datasets
 from pcaface._tasks import in_runs
-from pcaface.recognition import enrolment, sightings, whitening
+from pcaface.filters.smoothing import resized
+from pcaface.recognition.classic import gallery, whitening
+from pcaface.recognition.classic.regression import onto_span
+from pcaface.recognition.encoding import encode_main, encode_run
 from pcaface.recognition.labels import person_means
-from pcaface.recognition.methods.regression import onto_span
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=24)
 
 
-@pytest.mark.parametrize("wanted", ["none", "main", "subjects", "all"])
-def test_a_sighting_does_not_depend_on_the_other_pictures(wanted):
+@pytest.mark.parametrize("wanted", ["main", "subjects", "all"])
+def test_an_encoding_does_not_depend_on_the_other_pictures(wanted):
     crops = FACES.images[::40]
     photos = np.pad(crops, [(0, 0), (30, 30), (70, 10)], "edge")
     photos[1], photos[2, :, :64] = 7, photos[3, :, 70:134]  # no face, and two
     photos[4] = np.pad(photos[4, 5:-5, 5:-5], 5)  # a frame
     pictures = [*crops, *photos, photos[0] / 255, *crops[:2]]
-    together = sightings.sight(pictures, wanted)
+    together = encode_run(pictures, wanted)
     assert [own.tobytes() for own in together] == [
-        sightings.sight([picture], wanted)[0].tobytes() for picture in pictures
+        encode_run([picture], wanted)[0].tobytes() for picture in pictures
     ]
     assert len(together[len(crops) + 2]) == (2 if wanted in ("subjects", "all") else 1)
 
@@ -41,7 +43,7 @@ def test_the_main_face_of_a_large_photo_is_found_at_any_size(zoom):
     photo = np.full((900, 1100), 120, np.uint8)
     photo[300 : 300 + len(face), 100 : 100 + face.shape[1]] = face
     [face] = pcaface.find_faces(photo)
-    assert_allclose(sightings.sight_main([photo])["box"][0], face.box, atol=3 * zoom)
+    assert_allclose(encode_main([photo])["box"][0], face.box, atol=3 * zoom)
 
 
 @pytest.mark.parametrize("wanted", ["main", "subjects"])
@@ -57,22 +59,22 @@ def test_the_main_face_of_a_large_photo_is_found_at_any_size(zoom):
 def test_a_face_is_not_taken_for_a_larger_one(data_folder, wanted, name, side):
     """A search for large faces alone can frame the whole head, with a low score."""
     [path] = (data_folder / "photos/lfw" / name.rpartition("_")[0]).glob(f"{name}.*")
-    assert sightings.sight([path], wanted)[0]["box"][0, 2] == pytest.approx(side, rel=0.05)
+    assert encode_run([path], wanted)[0]["box"][0, 2] == pytest.approx(side, rel=0.05)
 
 
 def test_both_faces_of_a_close_up_are_possible_subjects(orl):
     photos = np.concatenate([orl.images[:200:10, 12:], orl.images[200::10, 12:]], axis=2)
-    counts = [np.sum(faces["score"] > 0) for faces in sightings.sight(photos, "subjects")]
+    counts = [np.sum(faces["confidence"] > 0) for faces in encode_run(photos, "subjects")]
     assert counts == [2] * 20
 
 
 def test_a_photo_is_converted_once_for_all_its_faces():
     photo = np.pad(np.hstack(FACES.images[:120:12]), [(0, 400), (0, 0)], "edge").astype(np.int32)
-    sightings.sight([photo[:80, :64]], "all")  # loads the bundled numbers
+    encode_run([photo[:80, :64]], "all")  # loads the bundled numbers
     peaks = []
     for picture in photo, photo.astype(float):
         tracemalloc.start()
-        assert len(sightings.sight([picture], "all")[0]) >= 8
+        assert len(encode_run([picture], "all")[0]) >= 8
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[0] < peaks[1] + 2 * 8 * photo.size
@@ -100,11 +102,11 @@ def test_a_gallery_search_finds_what_measuring_everything_does(monkeypatch, metr
     burst = np.repeat(FACES.images[1:2], 70, axis=0)  # it fills the first search for its person
     model = pcaface.Eigenfaces(20, metric=metric).fit(images, labels).enroll(burst, labels[0])
     expected = model.identify(FACES.images[1::2], top)
-    monkeypatch.setattr(enrolment, "GALLERY_FROM", 1)
-    vars(model._fitted.enrolment).pop("_gallery")
+    monkeypatch.setattr(gallery, "GALLERY_FROM", 1)
+    vars(model._fitted.gallery).pop("_index")
     found = model.identify(FACES.images[1::2], top)
-    assert isinstance(model._fitted.enrolment._gallery, pcaface.Gallery)
-    assert "_gallery" not in vars(pickle.loads(pickle.dumps(model))._fitted.enrolment)
+    assert isinstance(model._fitted.gallery._index, pcaface.Gallery)
+    assert "_index" not in vars(pickle.loads(pickle.dumps(model))._fitted.gallery)
     assert_array_equal(found.candidate_indices, expected.candidate_indices)
     assert_allclose(found.candidate_distances, expected.candidate_distances, rtol=1e-12)
 
@@ -124,7 +126,7 @@ def test_hiding_rows_without_a_refit_is_least_squares(rng, count, width, scale):
 
 def test_a_large_gallery_is_whitened_nearly_as_by_exact_axes(data_folder, monkeypatch):
     images, people, _ = datasets.yale_light()
-    features = sightings.resized(images[::3], (32, 32)).reshape(-1, 1024)
+    features = resized(images[::3], (32, 32)).reshape(-1, 1024)
     features, people = features / np.linalg.norm(features, axis=1, keepdims=True), people[::3]
     shrinkage = whitening.Shrinkage(between=0.3, ridge=0.5)
     found = whitening.Whitening.fit(features, people, shrinkage)

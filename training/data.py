@@ -20,12 +20,25 @@ Part = Literal["training", "validation", "test"]
 SCENE_RUN = 20  # neighbouring files are often alike, so they stay in one part
 SCENE_PARTS = ["training"] * 16 + ["validation"] * 4 + ["test"] * 5  # dealt to the runs in turn
 VALIDATION_PEOPLE = 0.08
+CFP_PEOPLE, CFP_TRAINING = "photos/cfp-people.csv", 250  # the later people are for testing
 
 
 def folder() -> Path:
     if not os.environ.get("PCAFACE_DATA"):
         raise SystemExit("set PCAFACE_DATA to the folder of face sets (see docs/development.md)")
     return Path(os.environ["PCAFACE_DATA"])
+
+
+def training_folder() -> Path:
+    """The sets that only the face space learns from, which are too large to keep for the tests."""
+    if not os.environ.get("PCAFACE_TRAINING_DATA"):
+        raise SystemExit("set PCAFACE_TRAINING_DATA as well (see docs/development.md)")
+    return Path(os.environ["PCAFACE_TRAINING_DATA"])
+
+
+def table(path: Path) -> list[dict[str, str]]:
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
 
 
 @cache
@@ -36,10 +49,11 @@ def photos_by_person() -> dict[str, list[Path]]:
 
 @cache
 def people(part: Part) -> list[str]:
-    """The test people are those of the benchmarks LFW 62, LFW 15 and LFW 200, and a few more."""
+    """The test people are those of LFW 62, LFW 15, LFW 200 and CFP's tests, and a few more."""
     counts = {name: len(photos) for name, photos in photos_by_person().items()}
     test = {name for name, count in counts.items() if count >= 16}
     test.update([name for name, count in counts.items() if 4 <= count <= 6][:200])
+    test.update(row["lfw_name"] for row in table(folder() / CFP_PEOPLE)[CFP_TRAINING:])
 
     def part_of(name: str) -> Part:
         if name in test:

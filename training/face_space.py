@@ -1,103 +1,117 @@
-"""Learn the universal face space: PCA, whitening within people, then discriminant directions."""
+"""Learn the face space: whiten the variation within people, and keep where they differ most."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 import pcaface
-from pcaface._arrays import Array, Floats, Indices
-from pcaface.detection.faces import Face, as_faces, search
-from pcaface.detection.frames import fit_frames, to_frame
-from pcaface.detection.main_faces import prominences
+from pcaface._arrays import Array, Floats, Indices, pieces
 from pcaface.linalg import inverse_factor
-from pcaface.recognition.face_space import N_CONDITIONS, N_IDENTITY, ZERO_LEVEL, FaceSpace
-from pcaface.recognition.features.aligned_face import describe_parts
-from pcaface.recognition.features.vectors import lengths
+from pcaface.pca.basis import find_spectrum
+from pcaface.recognition import face_space
+from pcaface.recognition.face_space import (
+    N_CONDITIONS,
+    N_IDENTITY,
+    ZERO_LEVEL,
+    Coefficients,
+    FaceSpace,
+)
+from pcaface.recognition.features.aligned_face import PART_WIDTHS
+from pcaface.recognition.features.vectors import lengths, unit_rows
 from pcaface.recognition.labels import number_people, person_means
-from pcaface.recognition.sightings import DOUBTFUL
-from training.variants import variant
+from training.cohort import draw_cohort
+from training.samples import ORIGINAL, Samples
 
-N_COMPONENTS = 1200
-VARIANT_WEIGHTS = (0.25, 0.35)  # of poor cameras and of harsh light, beside real variation at 1
-RIDGE = 0.2  # of the mean variance within people
-LEVELS_PER_DEVIATION = 5  # rounding the weights adds 0.3% to a coordinate's variance
+PART_WEIGHTS = 1, 1.4, 1  # of each part's deviation
+COPY_WEIGHTS = 0.2, 0.1, 0.1  # of what each kind of camera changes, beside real variation at 1
+RIDGE = 0.5  # of the mean variance within people
+FAIRFACE_SHARE = 0.2  # of the scatter between people; its faces are many, but each is one photo
+EMPHASIS = 0.3  # a discriminant is weighted by its eigenvalue to this power
+CONDITION_SAMPLES = 1200  # of each kind of variation
+LEVELS_PER_DEVIATION = 5  # rounding adds 0.3% to a variance
+ROWS_AT_ONCE = 4000
 
 
-class Descriptions(NamedTuple):
-    photos: Array  # (n, features)
-    variants: Array  # (n, 2, features): the photo's own row where no face was found
-    names: Array
-    part_ends: Indices
+def using(space: FaceSpace) -> AbstractContextManager[Any]:
+    """Within this, the package takes `space` for its own."""
+    return patch.object(face_space, "bundled", lambda: space)
 
-    def of(self, rows: Array) -> Descriptions:
-        return Descriptions(
-            self.photos[rows], self.variants[rows], self.names[rows], self.part_ends
+
+def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
+    random, described, originals = np.random.default_rng(0), samples.descriptions, samples.originals
+    is_fairface = np.char.startswith(samples.group, "FairFace")
+    is_named = (samples.kind == ORIGINAL) & ~is_fairface
+    photos = described[is_named].astype(np.float32)
+    variances = np.split(photos.var(axis=0), np.cumsum(PART_WIDTHS)[:-1])
+    weights = np.repeat(PART_WEIGHTS / np.sqrt([part.sum() for part in variances]), PART_WIDTHS)
+    scale = weights.astype(np.float32)
+
+    def changes(copies: Indices) -> Array:
+        return (
+            (described[copies].astype(np.float32) - described[originals[copies]]) * scale / 2**0.5
         )
 
-
-def main_face(picture: Array, min_size: float, least_score: float) -> Face | None:
-    found = search(picture[None], min_size, least_score)
-    faces = as_faces(picture, found.sorted_by(prominences(found, picture.shape)[0]))
-    return faces[0] if faces else None
-
-
-def describe_photos(paths: Iterable[Path], random: np.random.Generator) -> Descriptions:
-    """The main face of each photo that has one, and two variants of it."""
-    rows, names = [], []
-    for path in paths:
-        photo = pcaface.load_image(path)
-        if face := main_face(photo, len(photo) / 4, 0):
-            faces = [face]
-            for is_harsh in False, True:
-                picture = variant(photo, face.points @ (1, 1j), is_harsh, random)
-                faces.append(main_face(picture, max(min(picture.shape) / 2, 12), DOUBTFUL) or face)
-            points = np.array([each.points for each in faces]) @ (1, 1j)
-            crops = np.array([each.crop() for each in faces])
-            parts = describe_parts(crops, to_frame(fit_frames(points), points))
-            rows.append(np.hstack(parts).astype(np.float32))
-            names.append(path.parent.name)
-    table, ends = np.array(rows), np.cumsum([part.shape[1] for part in parts])
-    return Descriptions(table[:, 0], table[:, 1:], np.array(names), ends)
-
-
-def learn_face_space(
-    data: Descriptions,
-    variant_weights: tuple[float, float] = VARIANT_WEIGHTS,
-    parts_used: tuple[int, ...] = (1, 1, 1),
-) -> FaceSpace:
-    """The last two arguments are for ablation."""
-    variances = np.split(data.photos.var(axis=0, dtype=float), data.part_ends[:-1])
-    part_weights = parts_used / np.sqrt([part.sum() for part in variances])
-    weights = np.repeat(part_weights, list(map(len, variances))).astype(np.float32)
-    photos = data.photos * weights
-    pca = pcaface.PCA(N_COMPONENTS).fit(photos)
-    points = pca.transform(photos)
-
-    _, people = number_people(data.names.tolist())
-    means = person_means(points, people)
-    within = _scatter(points - means[people]) / (len(points) - len(means))
-    for kind, weight in enumerate(variant_weights):
-        changes = pca.transform(data.variants[:, kind] * weights) - points
-        within += weight * _scatter(changes) / (2 * len(changes))
+    means, deviations = _within_people(photos * scale, samples.person[is_named])
+    within = _mean_scatter([deviations])
     within += RIDGE * within.trace() / len(within) * np.eye(len(within))
+    variation = [random.permutation(deviations)[: 2 * CONDITION_SAMPLES]]
+    for kind, weight in enumerate(COPY_WEIGHTS, 1):
+        copies = random.permutation(np.flatnonzero(samples.kind == kind))
+        within += weight * _mean_scatter(map(changes, pieces(copies, ROWS_AT_ONCE)))
+        variation.append(changes(copies[:CONDITION_SAMPLES]))
+
+    crowd = described[(samples.kind == ORIGINAL) & is_fairface] * scale
+    mean = (1 - FAIRFACE_SHARE) * means.mean(axis=0) + FAIRFACE_SHARE * crowd.mean(axis=0)
+    between = (1 - FAIRFACE_SHARE) * _mean_scatter([means - mean])
+    between += FAIRFACE_SHARE * _mean_scatter(rows - mean for rows in pieces(crowd, ROWS_AT_ONCE))
+
+    identity = _discriminants(between, within)
+    identity /= np.median(lengths((photos * scale - mean) @ identity.T))
+    conditions = pcaface.PCA(N_CONDITIONS, center=False).fit(np.vstack(variation)).components_
+    axes, axis_steps = _quantised(np.vstack([identity, conditions]))
+
+    def identities(rows: Indices) -> Array:
+        parts = pieces(rows, ROWS_AT_ONCE)
+        return unit_rows(np.vstack([(described[p] * scale - mean) @ identity.T for p in parts]))
+
+    cohort, cohort_steps = _quantised(draw_cohort(samples, identities, random).T)
+    learnt = mean / weights, weights, axes, axis_steps, cohort.T.copy(), cohort_steps
+    return FaceSpace(*learnt, coefficients)
+
+
+def _within_people(photos: Array, names: Array) -> tuple[Array, Array]:
+    """Each person's mean, and rows whose mean scatter is the covariance about those means.
+
+    A person with n photos counts as sqrt(n), so that a few famous people do not decide it.
+    """
+    _, people = number_people(names.tolist())
+    means, counts = person_means(photos, people).astype(np.float32), np.bincount(people)
+    shares = counts**-0.5 / ((counts - 1) * counts**-0.5).sum()
+    rows = np.flatnonzero(counts[people] > 1)
+    factors = np.sqrt(len(rows) * shares[people[rows], None])
+    return means, ((photos - means[people])[rows] * factors).astype(np.float32)
+
+
+def _mean_scatter(parts: Iterable[Array]) -> Floats:
+    total, count = np.zeros(()), 0
+    for rows in parts:
+        total, count = total + rows.T @ rows, count + len(rows)
+    return total / count
+
+
+def _discriminants(between: Floats, within: Floats) -> Floats:
+    """The leading solutions w of between w = lambda within w, as rows."""
     whitening = inverse_factor(within)
-    _, vectors = pcaface.eigh(_scatter((means - means.mean(axis=0)) @ whitening))
-    discriminants = whitening @ vectors[:, : -N_IDENTITY - 1 : -1]
-    discriminants /= np.median(lengths(points @ discriminants))
-
-    axes = np.vstack([discriminants.T @ pca.components_, _conditions(data, weights, pca.mean_)])
-    steps = np.maximum(axes.std(axis=1) / LEVELS_PER_DEVIATION, np.abs(axes).max(axis=1) / 127)
-    levels = (np.rint(axes / steps[:, None]) + ZERO_LEVEL).astype(np.uint8, "C")
-    return FaceSpace(part_weights, pca.mean_, levels, steps)
+    whitened = whitening.T @ between @ whitening
+    size = len(whitened)
+    spectrum = find_spectrum((whitened + whitened.T) / 2, 0, size, size, N_IDENTITY, center=False)
+    return spectrum.values[:, None] ** EMPHASIS * spectrum.vectors @ whitening.T
 
 
-def _conditions(data: Descriptions, weights: Array, mean: Floats) -> Floats:
-    """The leading components of photos and variants together, about the photos' mean."""
-    rows = np.concatenate([data.photos[::3], data.variants[1::3, 0], data.variants[2::3, 1]])
-    return pcaface.PCA(N_CONDITIONS, center=False).fit(rows * weights - mean).components_
-
-
-def _scatter(rows: Floats) -> Floats:
-    return rows.T @ rows
+def _quantised(rows: Array) -> tuple[Array, Floats]:
+    """Bytes, and each row's step."""
+    steps = np.maximum(rows.std(axis=1) / LEVELS_PER_DEVIATION, np.abs(rows).max(axis=1) / 127)
+    return (np.rint(rows / steps[:, None]) + ZERO_LEVEL).astype(np.uint8, "C"), steps.astype(float)

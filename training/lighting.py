@@ -55,13 +55,16 @@ def shading_maps() -> list[Floats]:
     return [shading(relief(random), azimuth, elevation) for azimuth, elevation in lamps]
 
 
-def harsh_light(frame: Frames, side: int, random: np.random.Generator) -> Floats:
-    """What to multiply a square picture by, whose face has this one frame."""
+def harsh_light(
+    frame: Frames, side: int, random: np.random.Generator, lamp: int | None = None
+) -> Floats:
+    """What to multiply a square picture by, whose face has this one frame. The lamp may be any."""
+    shading = shading_maps()[random.integers(N_MAPS) if lamp is None else lamp]
     centre, axis = frame[0]
     to_map = SIDE / EXTENT / axis
     view = np.array(
         [[SIDE * (0.5 + 0.5j) + (side * (0.5 + 0.5j) - centre) * to_map, side * to_map]]
     )
-    direct = resample(shading_maps()[random.integers(N_MAPS)], view, (side, side), extend=True)[0]
+    direct = resample(shading, view, (side, side), extend=True)[0]
     ambient = np.exp(random.uniform(np.log(0.015), np.log(0.4)))
     return np.asarray((direct + ambient) ** random.uniform(0.7, 1.2))

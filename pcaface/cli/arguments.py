@@ -17,7 +17,7 @@ from pcaface._version import __version__
 from pcaface.cli import demo, find, people, reconstruct, reports, training
 from pcaface.cli.output import Report
 from pcaface.detection.faces import SMALLEST_MIN_SIZE
-from pcaface.recognition.methods.linear import METRICS
+from pcaface.recognition.classic.linear import METRICS
 
 SOURCE_HELP = "a folder per person, a flat folder, or a CSV list of path;label"
 EPILOG = """\
@@ -185,6 +185,8 @@ def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
     add = parser.add_argument_group("method").add_argument
     add("--method", choices=methods,
         help="default: two-band (FaceRecognizer), the most accurate, with nothing to tune")
+    add("--find-faces", action=BooleanOptionalAction,
+        help="for two-band: compare the faces (the default), or else the whole pictures")
     add("--false-accept-rate", metavar="RATE", type=float,
         help="the share of strangers that may be named (default: 0.01)")
     add("--threshold", metavar="D", type=float, help="set the recognition threshold by hand")
@@ -194,7 +196,7 @@ def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
         help="how many, or a fraction of the variance (default: all)")
     add("--wavelet", metavar="NAME", help="work on the LL band of this wavelet, such as haar")
     add("--level", metavar="L", type=int, help="the level of that band (default: 1)")
-    add("--metric", choices=METRICS, help="default: euclidean, or cosine for fisherfaces")
+    add("--metric", choices=METRICS, help="default: euclidean")
     add("--skip", metavar="N", type=int, help="leave out the first N eigenfaces")
     add("--svd-solver", choices=["auto", "jacobi"],
         help="jacobi finds the same eigenfaces by plain Jacobi rotations (default: auto)")

@@ -17,6 +17,7 @@ from pcaface.pca import PCA
 from pcaface.pca.gram import gram_matrix
 from pcaface.plot.canvas import Figure, figure_to_draw_on, titled
 from pcaface.recognition import Eigenfaces, FaceRecognizer
+from pcaface.recognition.notices import TooFewFacesError
 from pcaface.synthetic import make_faces
 
 COUNTS = (1, 2, 5, 10, 20, 40, 80)
@@ -54,7 +55,7 @@ def demo(options: Namespace) -> Report:
     if 1 < people < n:
         with progress("Recognising"):
             sweep = evaluate(Eigenfaces(), faces.images, faces.labels, "fixed", n_components=counts)
-            default = evaluate(FaceRecognizer(), faces.images, faces.labels, "fixed")
+            default = _face_recognizer_on(faces)
         for row in rows:  # half the images give fewer components, so the last point may repeat
             reached = [point for point in sweep.sweep if point.n_components <= row["components"]]
             row["recognition_rate"] = Share(reached[-1].accuracy)
@@ -69,6 +70,14 @@ def demo(options: Namespace) -> Report:
     with progress("Drawing"):
         files.save_figure(_picture(pca, faces, sweep, synthetic=not options.source), output)
     return Report({**facts, "picture": str(output)}, "by_components", rows)
+
+
+def _face_recognizer_on(faces: Faces) -> Evaluation:
+    try:
+        return evaluate(FaceRecognizer(), faces.images, faces.labels, "fixed")
+    except TooFewFacesError as refusal:
+        note(f"{refusal.args[0]}, so the two-band rate is that of --no-find-faces")
+        return evaluate(FaceRecognizer(find_faces=False), faces.images, faces.labels, "fixed")
 
 
 def _free_name() -> Path:

@@ -12,6 +12,7 @@ from typing import Any
 
 from pcaface._extras import require
 from pcaface._text import printable
+from pcaface.recognition.notices import TooFewFacesError
 
 Record = dict[str, Any]
 
@@ -50,6 +51,8 @@ def note(message: str) -> None:
 
 
 def describe_error(error: Exception) -> str:
+    if isinstance(error, TooFewFacesError):
+        return error.advising("give --no-find-faces")
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error) or type(error).__name__

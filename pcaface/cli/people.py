@@ -20,9 +20,9 @@ from pcaface.cli.output import Record, Report, progress
 from pcaface.images.folders import find_images
 from pcaface.images.formats import is_image
 from pcaface.recognition import AnyRecognizer, Match, NoFaceError
+from pcaface.recognition.encoding import FACE
 from pcaface.recognition.labels import Label
 from pcaface.recognition.matches import NOT_FACE
-from pcaface.recognition.sightings import SIGHTING
 
 PIXELS_AT_ONCE = 2**25
 VERDICT = ("status", "label", "distance", "face_distance", "nearest")
@@ -38,7 +38,7 @@ def identify(options: Namespace) -> Report:
     if (options.all or options.plot) and not model.finds_faces_:
         raise ValueError(
             f"--all and --plot need a model that finds faces, and {options.model} does not: train "
-            "one on photos of people, with the default method"
+            "one on photos of people, with the default method and --find-faces"
         )
     files.check_picture_path(options.plot)
     paths = files.image_paths(options.images)
@@ -71,7 +71,7 @@ def _matches_by_file(model: Any, paths: list[Path], options: Namespace) -> list[
         identify_all = singly(lambda path: list(model.identify_all(path, options.top)))
         return files.each(paths, files.explaining(identify_all), "Identifying")
     results: list[list[Match] | str] = []
-    pixels = SIGHTING.itemsize if model.finds_faces_ else model.n_features_in_
+    pixels = FACE.itemsize if model.finds_faces_ else model.n_features_in_
     read_files = files.explaining(partial(model._read_files, labelled=False))
     with progress("Identifying") as advance:
         for part in batches(len(paths), pixels, PIXELS_AT_ONCE):

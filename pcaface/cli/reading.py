@@ -21,7 +21,8 @@ from pcaface.images.folders import Listing
 from pcaface.images.formats import has_image_suffix
 from pcaface.images.loading import list_faces, load_crops, load_stack
 from pcaface.images.shots import shot_patterns
-from pcaface.recognition import FaceRecognizer, NoFaceWarning, sightings
+from pcaface.recognition import FaceRecognizer, NoFaceWarning, encoding
+from pcaface.recognition.pictures import aligned_crops, commonest
 
 PHOTOS_SAMPLED = 8
 
@@ -65,10 +66,14 @@ def read_for(model: Any, listing: Listing, size: Shape | None, crop: bool | None
     paths, labels, skipped = listing.paths, list(listing.labels), listing.skipped
     if isinstance(model, FaceRecognizer):
 
-        def sight(run: Sequence[Path]) -> list[Array]:
-            return sightings.sight((decode(path, size) for path in run), "subjects")
+        def read(run: Sequence[Path]) -> list[Any]:
+            pictures = (decode(path, size) for path in run)
+            if model.find_faces:
+                return encoding.encode_run(pictures, "subjects")
+            return list(pictures if size else run)  # the model shrinks each file as it reads it
 
-        return TrainingSet(files.each(paths, sight, "Finding faces"), labels, paths, skipped, sight)
+        job = "Finding faces" if model.find_faces else "Reading images"
+        return TrainingSet(files.each(paths, read, job), labels, paths, skipped, read)
 
     if not (are_photos(paths) if crop is None else crop):
         with progress("Reading images") as advance:
@@ -86,7 +91,7 @@ def read_for(model: Any, listing: Listing, size: Shape | None, crop: bool | None
     if "crop" in model.get_params():
         model.set_params(crop=True, image_shape=shape)
 
-    cut = partial(sightings.aligned_crops, shape=shape)
+    cut = partial(aligned_crops, shape=shape)
     labels, paths = list(compress(labels, has_face)), list(compress(paths, has_face))
     return TrainingSet(images, labels, paths, skipped + faceless, cut)
 
@@ -96,7 +101,7 @@ def without_faceless(model: Any, faces: TrainingSet) -> TrainingSet:
     if not isinstance(model, FaceRecognizer):
         return faces
     method, candidates = model._read_training_set(faces.images, faces.labels)
-    is_empty = method.read_subjects(candidates, faces.labels, None)[1]
+    is_empty = method.read_labelled(candidates, faces.labels, None)[1]
     note_no_face(list(compress(faces.paths, is_empty)))
     images, labels, paths = (list(compress(column, ~is_empty)) for column in faces[:3])
     return faces._replace(images=images, labels=labels, paths=paths)
@@ -117,6 +122,6 @@ def naming_files() -> Iterator[None]:
 
 def are_photos(paths: Any, unless_of: Shape | None = None) -> bool:
     """Whether most of these pictures show a face that is far from filling them."""
-    main = sightings.sight_main(paths[:: -(-len(paths) // PHOTOS_SAMPLED)])
-    is_photo = (main["score"] > 0) & (sightings.face_shares(main) < FILLS)
-    return bool(is_photo.mean() >= 1 / 2) and sightings.usual_size(main) != unless_of
+    main = encoding.encode_main(paths[:: -(-len(paths) // PHOTOS_SAMPLED)])
+    is_photo = encoding.is_face(main) & (encoding.face_shares(main) < FILLS)
+    return bool(is_photo.mean() >= 1 / 2) and commonest(main["size"].tolist()) != unless_of

@@ -19,7 +19,7 @@ from pcaface.models import load
 from pcaface.pca import PCA
 from pcaface.plot.basis import PictureBasis, Step, spread_counts
 from pcaface.recognition import Eigenfaces
-from pcaface.recognition.sightings import aligned_crops
+from pcaface.recognition.pictures import aligned_crops
 
 GIF_COMPONENTS = 100
 # The animation's layout in pixels, and its pace.

@@ -38,7 +38,7 @@ def kept_settings(old: Any, new: Any) -> dict[str, Any]:
         return {"false_accept_rate": old.false_accept_rate} if are_recognisers else {}
     dropped = ["image_shape", "crop"]
     if isinstance(old, FaceRecognizer) and old.pictures_ is None:
-        dropped += ["threshold", "face_threshold"]
+        dropped += ["threshold", "face_threshold", "find_faces"]
         if old.threshold is not None or old.face_threshold is not None:
             note("the old model's own thresholds were on another scale, and are set anew")
     return {name: value for name, value in old.get_params().items() if name not in dropped}

@@ -8,7 +8,7 @@ from pcaface.cli import files, reading, replacing
 from pcaface.cli.output import Record, Report, Share, note, progress
 from pcaface.pca import PCA
 from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, Recognizer
-from pcaface.recognition.methods.linear import LinearRecognizer
+from pcaface.recognition.classic.linear import LinearRecognizer
 
 DEFAULT_METHOD = "two-band"
 METHODS = {
@@ -19,7 +19,7 @@ METHODS = {
 }
 PARAMETERS = (
     "n_components", "wavelet", "level", "metric", "skip", "false_accept_rate", "threshold",
-    "face_threshold", "svd_solver",
+    "face_threshold", "svd_solver", "find_faces",
 )  # fmt: skip
 
 
@@ -63,7 +63,7 @@ def train(options: Namespace) -> Report:
     if isinstance(model, Recognizer) and model.threshold_ is None:
         note("these images set no threshold: add more, or give --strangers or --threshold")
     if isinstance(model, FaceRecognizer) and not model.finds_faces_:
-        note("these are not photos of human faces, so whole pictures are compared, backgrounds too")
+        note("this model compares whole pictures, backgrounds too: see --find-faces")
     skipped = [str(path) for path in faces.skipped + faceless]
     return Report(describe(model, options.output), details={"skipped": skipped})
 
@@ -85,6 +85,8 @@ def make_model(options: Namespace, old: Any = None) -> Any:
     kept = replacing.kept_settings(old, model)
     if "false_accept_rate" in given or getattr(options, "strangers", None):
         kept.pop("threshold", None)  # it would overrule them
+    if given.get("find_faces", kept.get("find_faces")) != kept.get("find_faces"):
+        kept |= {"threshold": None, "face_threshold": None}  # they were on another scale
     model.set_params(**kept | given)
     if "level" in given and model.wavelet is None:
         raise ValueError("--level needs a --wavelet, such as haar")

@@ -12,13 +12,17 @@ from pcaface._arrays import Array, Floats, Indices, Progress, as_count
 from pcaface.evaluation import metrics
 from pcaface.evaluation.results import Evaluation, OpenSet, SweepPoint
 from pcaface.evaluation.splits import Split, duplicates_across, make_splits
-from pcaface.recognition.enrolment import Enrolment
-from pcaface.recognition.labels import Labels, as_labels, number_people
+from pcaface.recognition.classic.gallery import VectorGallery
+from pcaface.recognition.classic.linear import LinearRecognizer
+from pcaface.recognition.classic.method import Method, Subspace
+from pcaface.recognition.encoding import NOTHING
+from pcaface.recognition.fitted import Reader
+from pcaface.recognition.gallery import FaceGallery
+from pcaface.recognition.labels import Labelled, Labels, as_labels, number_people
 from pcaface.recognition.matches import KNOWN, NOT_FACE
-from pcaface.recognition.method import Method, Subspace
-from pcaface.recognition.methods.linear import LinearRecognizer
+from pcaface.recognition.pictures import aligned_crops, as_pictures
 from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
-from pcaface.recognition.sightings import aligned_crops, as_pictures
+from pcaface.recognition.score import as_distances
 
 DEFAULT_SWEEP_WAVELET = "haar"
 
@@ -96,7 +100,7 @@ def evaluate(
     if not len(probes):
         raise ValueError("there is nothing to test on: no test image shows a person in training")
     if non_faces is not None and isinstance(model, LinearRecognizer) and model.crop:
-        non_faces = aligned_crops(as_pictures(non_faces, None), method.shape)
+        non_faces = aligned_crops(as_pictures(non_faces, None), method.picture_shape)
     junk = stack[:0] if non_faces is None else method.read(non_faces)
     is_open = len(junk) > 0 or len(probes) < sum(len(test) for _, test in splits)
     variants, counts = _sweep_settings(model, n_components, levels)
@@ -111,9 +115,7 @@ def evaluate(
             if progress:
                 progress(done, total)
 
-    trials = [
-        trial.measure(trial.subspace) for trial in _trials(method, stack, people, reported(closed))
-    ]
+    trials = list(_outcomes(method, stack, people, reported(closed)))
     ranks = np.concatenate([trial.ranks for trial in trials])
     genuine = np.concatenate([trial.genuine for trial in trials])
     impostors = [trial.impostors for trial in trials]
@@ -134,7 +136,7 @@ def evaluate(
             for point in _sweep(
                 variant,
                 counts,
-                _trials(variant._method_for(method.shape), stack, people, reported(closed)),
+                _trials(variant._method_for(method.picture_shape), stack, people, reported(closed)),
             )
         ],
         duplicates=duplicates_across(stack, splits),
@@ -146,9 +148,20 @@ class Outcome(NamedTuple):
     genuine: Floats  # each probe's distance from its own person
     impostors: Floats  # and from everyone else, sorted
 
+    @classmethod
+    def of(cls, gallery: Labelled, distances: Floats, people: Indices, is_blank: Array) -> Outcome:
+        """From the distances of probes, which show these people, to everyone in the gallery."""
+        is_own = np.array(gallery.labels) == people[:, None]
+        genuine = distances[is_own]
+        # Of equally near people the first enrolled is named.
+        is_earlier = np.arange(len(gallery.labels)) < is_own.argmax(axis=1)[:, None]
+        ahead = (distances < genuine[:, None]) | ((distances == genuine[:, None]) & is_earlier)
+        ahead |= is_blank[:, None] & ~is_own
+        return cls(ahead.sum(axis=1), genuine, np.sort(distances[~is_own]))
+
 
 class Trial(NamedTuple):
-    """One split, fitted without the calibration that closed-set figures do not need."""
+    """One split of a classic method, without the calibration that only an open set needs."""
 
     subspace: Any
     gallery: Array  # the vectors of the training images
@@ -158,17 +171,23 @@ class Trial(NamedTuple):
 
     def measure(self, subspace: Subspace) -> Outcome:
         """Match in the fitted subspace, or in its leading part."""
-        enrolment = Enrolment.of(
+        gallery = VectorGallery.of(
             subspace, self.gallery[:, : subspace.width], self.gallery_people.tolist()
         )
-        distances = enrolment.person_distances(self.probes[:, : subspace.width])
-        is_own = np.array(enrolment.labels) == self.probe_people[:, None]
-        genuine = distances[is_own]
-        # Of equally near people the first enrolled is named.
-        is_earlier = np.arange(len(enrolment.labels)) < is_own.argmax(axis=1)[:, None]
-        ahead = (distances < genuine[:, None]) | ((distances == genuine[:, None]) & is_earlier)
-        ahead |= subspace.are_blank(self.probes)[:, None] & ~is_own
-        return Outcome(ahead.sum(axis=1), genuine, np.sort(distances[~is_own]))
+        distances = gallery.person_distances(self.probes[:, : subspace.width])
+        return Outcome.of(gallery, distances, self.probe_people, np.zeros(len(distances), bool))
+
+
+def _outcomes(
+    method: Reader, stack: Array, people: Indices, splits: Iterable[Split]
+) -> Iterable[Outcome]:
+    if isinstance(method, Method):
+        yield from (each.measure(each.subspace) for each in _trials(method, stack, people, splits))
+        return
+    for train, test in splits:
+        gallery, probes = FaceGallery.of(stack[train], people[train].tolist()), stack[test]
+        distances = as_distances(gallery.scores(probes))
+        yield Outcome.of(gallery, distances, people[test], probes["confidence"] == NOTHING)
 
 
 def _trials(

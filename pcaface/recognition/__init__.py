@@ -1,11 +1,11 @@
-"""Face recognisers: three kinds of subspace under one way to enrol, calibrate and decide."""
+"""Recognisers: a bundled face space and the classic methods, behind one interface."""
 
-from pcaface.recognition.calibration.thresholds import Calibration, NotCalibratedError
+from pcaface.recognition.calibration import Calibration, NotCalibratedError
+from pcaface.recognition.classic.eigenfaces import Eigenfaces
+from pcaface.recognition.classic.fisherfaces import Fisherfaces
 from pcaface.recognition.comparison import Comparison, compare
+from pcaface.recognition.face_recognizer import FaceRecognizer
 from pcaface.recognition.matches import Match, Matches
-from pcaface.recognition.methods.eigenfaces import Eigenfaces
-from pcaface.recognition.methods.face_recognizer import FaceRecognizer
-from pcaface.recognition.methods.fisherfaces import Fisherfaces
 from pcaface.recognition.notices import NoFaceError, NoFaceWarning
 from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
 

@@ -1,6 +1,8 @@
 """Labels are the user's strings and integers. Inside, people are numbered from 0."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -12,7 +14,35 @@ from pcaface._text import warn_of_lookalikes
 type Label = str | int
 type Labels = Label | Iterable[Label] | Array
 
+DISTANCES_AT_ONCE = 2**21  # 16 MB
 ROWS_AT_ONCE = 128  # a copy of their features stays in the cache
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Base of the galleries. Image i shows the person called `labels[people[i]]`."""
+
+    labels: tuple[Label, ...]
+    people: Indices
+
+    @property
+    def image_labels(self) -> list[Label]:
+        return [self.labels[person] for person in self.people.tolist()]
+
+    @cached_property
+    def label_array(self) -> Array:
+        return label_array(self.labels)
+
+    def by_person(self, reduction: np.ufunc, table: Floats) -> Floats:
+        """From a column for each image to one for each person, as by `np.minimum`."""
+        order, starts = self._in_order
+        return np.asarray(reduction.reduceat(table[:, order], starts, 1))
+
+    @cached_property
+    def _in_order(self) -> tuple[Indices, Indices]:
+        """The images sorted by person, and where each person's start."""
+        order = np.argsort(self.people, kind="stable")
+        return order, np.searchsorted(self.people[order], np.arange(len(self.labels)))
 
 
 def as_label(value: object) -> Label:
@@ -104,3 +134,15 @@ def person_means(rows: Array, people: Indices) -> Floats:
     for places, own in people_by_count(people):
         means[places] = rows[own].mean(axis=1, dtype=np.float64)
     return means
+
+
+def nearest_people(distances: Floats, people: Indices, count: int) -> tuple[Floats, Indices]:
+    """In each row, the least distance and its column for `count` people. It spoils `distances`."""
+    rows, people = np.arange(len(distances)), np.broadcast_to(people, distances.shape)
+    best, columns = np.empty((count, len(rows))), np.empty((count, len(rows)), np.intp)
+    for rank in range(count):
+        if rank:
+            distances[people == people[rows, columns[rank - 1], None]] = np.inf
+        columns[rank] = distances.argmin(axis=1)
+        best[rank] = distances[rows, columns[rank]]
+    return best.T, columns.T

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from pcaface.recognition.calibration.impostors import SUPPLIED
-from pcaface.recognition.calibration.thresholds import Calibration, FaceRule
-from pcaface.recognition.state import FittedState
+from pcaface.recognition.calibration import Calibration
+from pcaface.recognition.fitted import FittedState
 
 
 def as_rate(rate: object) -> float:
@@ -34,26 +33,30 @@ class Limits:
             raise ValueError(f"threshold={near} must not exceed face_threshold={far}")
 
     def calibration(self, state: FittedState[Any, Any]) -> Calibration:
-        evidence, (threshold, source) = state.evidence, state.threshold(self.rate)
-        supplied = state.impostors.distances[state.impostors.owners == SUPPLIED]
-        strangers = supplied if source == "strangers" else evidence.held_out
+        found = state.calibration(self.rate)
+        if self.threshold is None and self.face_threshold is None:
+            return found
+        is_classic = self.has_classic_rule and None not in (self.threshold, self.face_threshold)
+        found = found._replace(face_rule="distance" if is_classic else "faceness")
         if self.threshold is not None:
-            threshold, source = float(self.threshold), "manual"
-        limit = state.faceness.threshold if self.face_threshold is None else self.face_threshold
-        samples = strangers.copy(), state.genuine.copy(), state.faceness.unseen.copy()
-        by_hand = self.threshold is not None, self.face_threshold is not None
-        rule: FaceRule = "distance" if self.has_classic_rule and all(by_hand) else "faceness"
-        if state.method.match_proves_face and not any(by_hand):
-            rule = "faceness_or_match"
-        if state.pictures:  # a file of format 1 keeps the limits that it was saved with
-            self._require_own_scales(state, rule)
-        return Calibration(source, threshold, float(limit), *samples, rule)
+            found = found._replace(source="manual", threshold=float(self.threshold))
+        if self.face_threshold is not None:
+            found = found._replace(face_threshold=float(self.face_threshold))
+        self._require_scales(*state.scales, is_classic)
+        return found
 
-    def _require_own_scales(self, state: FittedState[Any, Any], rule: FaceRule) -> None:
+    def loosest(self, state: FittedState[Any, Any]) -> float:
+        """The greatest distance at which the model names a face, or would without its strangers.
+
+        The pictures of an enrolled person among them tighten the threshold against themselves.
+        """
+        own = (state.calibrate(self.rate, with_strangers=use).threshold for use in (True, False))
+        return max(limit or 0 for limit in (self.threshold, *own))
+
+    def _require_scales(self, greatest: float, greatest_face: float, is_classic: bool) -> None:
         """A limit copied from another method would let everything pass. Infinity says so openly."""
-        greatest = state.subspace.greatest_distance(state.pixel_range)
-        scale = greatest if rule == "distance" else state.faceness.greatest
-        is_half_of_the_rule = self.has_classic_rule and rule != "distance"
+        scale = greatest if is_classic else greatest_face
+        is_half_of_the_rule = self.has_classic_rule and not is_classic
         if is_half_of_the_rule and (self.face_threshold or 0) > scale:
             advice = "give threshold too for the classic rule, or leave it out"
             raise _off_scale("face_threshold", self.face_threshold, scale, advice)

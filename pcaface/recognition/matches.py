@@ -8,12 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices
-from pcaface.recognition.calibration.thresholds import (
-    ENOUGH_PEOPLE,
-    Calibration,
-    NotCalibratedError,
-    Source,
-)
+from pcaface.recognition.calibration import ENOUGH_PEOPLE, Calibration, NotCalibratedError, Source
 from pcaface.recognition.labels import Label
 
 KNOWN, UNKNOWN, NOT_FACE = "known", "unknown", "not_face"
@@ -66,13 +61,13 @@ class Matches:
     label : (n,) objects
         The person's label if known, otherwise None.
     distance : (n,) floats
-        To the nearest enrolled image.
+        To the nearest enrolled person.
     face_distance : (n,) floats
         How unlike a face the probe is.
     candidates : (n, top) labels
         The nearest people, nearest first, whatever the status.
     candidate_distances, candidate_indices : (n, top)
-        The distance to each candidate's nearest image, and its place in the model's `labels_`.
+        The distance to each candidate, and the place of their nearest image in `labels_`.
     box : (n, 4) integers
         x, y, width and height of the face, as in `Face`. Zeros where there is none.
     threshold, face_threshold : float

@@ -7,6 +7,7 @@ import numpy as np
 
 from pcaface._arrays import Array
 from pcaface._text import MOST_NAMED, some_of
+from pcaface.detection.faces import USUAL_MIN_SIZE
 from pcaface.recognition.labels import Label
 
 CALLER = 4  # frames up: this module, the method and its decorator lie between
@@ -27,6 +28,20 @@ class NoFaceError(ValueError):
 
     def __str__(self) -> str:
         return f"{_no_face(self.indices)}, so nothing was enrolled"
+
+
+class TooFewFacesError(ValueError):
+    """`FaceRecognizer` refuses a gallery. The argument is the cause."""
+
+    def __str__(self) -> str:
+        return self.advising("use FaceRecognizer(find_faces=False)")
+
+    def advising(self, remedy: str) -> str:
+        return (
+            f"{self.args[0]}. Faces must be upright, turned towards the camera and at least "
+            f"{USUAL_MIN_SIZE} pixels across. To compare whole pictures instead, such as ready "
+            f"crops or things that are not faces, {remedy}"
+        )
 
 
 class NoFaceWarning(UserWarning):

@@ -1,28 +1,86 @@
-"""The pictures that a model keeps, so that it can be learnt anew without any one person."""
+"""The pictures that users give to a recogniser, and the small copies that it keeps of them."""
 
-from typing import Any, NamedTuple
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
-from pcaface._archive import Archive, State
-from pcaface._arrays import Array
-from pcaface.recognition.method import Method
-from pcaface.recognition.rows import Rows
+import numpy as np
+
+from pcaface._arrays import Array, Shape, as_numbers, ends_in_channels
+from pcaface._tasks import in_runs
+from pcaface.detection.faces import CROP_SIDE
+from pcaface.detection.main_faces import main_crops
+from pcaface.filters.smoothing import resized
+from pcaface.images.decoding import as_grey, is_picture
+
+THUMBNAIL_SAMPLES = 8 * CROP_SIDE  # along a side; more would hardly change the averages
 
 
-class Pictures(NamedTuple):
-    """Two of the method's stacks."""
+def as_pictures(images: Any, shape: Shape | None) -> Sequence[Any]:
+    """The separate pictures in one picture, a stack, any collection, or flattened rows."""
+    if is_picture(images):
+        return [images]
+    if is_encoded(images):
+        return [images[i : i + 1] for i in range(len(images))]
+    if isinstance(images, Iterable) and getattr(images, "dtype", np.dtype(object)).kind in "OU":
+        items = list(images.to_numpy() if hasattr(images, "to_numpy") else images)
+        if not items or is_picture(items[0]) or is_encoded(items[0]) or np.ndim(items[0]) > 1:
+            return items
+        images = items
+    array: Any = as_numbers(images, "images")
+    if shape and array.shape != shape and array.shape[1:] == (math.prod(shape),):
+        return list(array.reshape(len(array), *shape))
+    is_one = array.ndim < 3 or (array.ndim == 3 and ends_in_channels(array.shape))
+    return [array] if is_one and array.shape != (0,) else list(array)
 
-    enrolled: Rows
-    strangers: Array  # given to `calibrate`
 
-    @classmethod
-    def of(cls, stack: Array) -> Pictures:
-        return cls(Rows(stack.copy()), stack[:0].copy())  # the caller may go on to change its own
+def is_encoded(value: object) -> bool:
+    """The records of the faces that were found in a picture may stand for it."""
+    return isinstance(value, np.ndarray) and "identity" in (value.dtype.names or ())
 
-    @classmethod
-    def restore(cls, archive: Archive, method: Method[Any]) -> Pictures:
-        enrolled, strangers = (method.restore_stack(archive.section(name)) for name in cls._fields)
-        return cls(Rows(enrolled), strangers)
 
-    def state(self, method: Method[Any]) -> State:
-        stacks = map(method.stack_state, (self.enrolled.array, self.strangers))
-        return dict(zip(self._fields, stacks, strict=True))
+def grey(picture: Any) -> Array:
+    return as_grey(picture, "a picture in images")
+
+
+def commonest(sizes: Iterable[Sequence[int]]) -> Shape:
+    [((height, width), _)] = Counter(map(tuple, sizes)).most_common(1)
+    return height, width
+
+
+def aligned_crops(pictures: Sequence[Any], shape: Shape) -> Array:
+    """The main face of each picture, for the classic methods, or black where there is none.
+
+    A picture of exactly this shape is a crop already.
+    """
+    black = np.zeros(shape, np.uint8)
+
+    def cut(run: Sequence[Any]) -> Iterator[Array]:
+        for are_crops, alike in groupby(map(grey, run), lambda picture: picture.shape == shape):
+            if are_crops:
+                yield from alike
+            else:
+                yield from (black if crop is None else crop for crop in main_crops(alike, shape))
+
+    return np.array(list(in_runs(pictures, cut)) or np.zeros((0, *shape), np.uint8))
+
+
+def thumbnail_shape(size: Sequence[int]) -> Shape:
+    return min(size[0], CROP_SIDE), min(size[1], CROP_SIDE)
+
+
+def thumbnails(stack: Array) -> Array:
+    """The whole pictures, shrunk to `thumbnail_shape`."""
+    down, across = (max(length // THUMBNAIL_SAMPLES, 1) for length in stack.shape[1:])
+    return as_bytes(resized(stack[:, ::down, ::across], thumbnail_shape(stack.shape[1:])))
+
+
+def as_bytes(images: Array) -> Array:
+    """The features ignore the scale of the pixels, so all 8 bits may as well be used."""
+    shifted = images - images.min(axis=(1, 2), keepdims=True, initial=0).astype(float)
+    peaks = shifted.max(axis=(1, 2), keepdims=True)
+    shifted /= np.where(peaks > 0, peaks, 1)
+    shifted *= 255
+    return np.asarray(np.rint(shifted, out=shifted), np.uint8)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import compress
@@ -11,21 +12,21 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Indices, Shape, as_count
+from pcaface._arrays import Array, Floats, Indices, Shape, as_count
 from pcaface._estimator import Estimator
 from pcaface._tables import are_words, column_names, require_same_names
 from pcaface._text import warn_of_lookalikes
-from pcaface.recognition import notices, saving
-from pcaface.recognition.calibration import thresholds
-from pcaface.recognition.calibration.impostors import SUPPLIED
-from pcaface.recognition.calibration.thresholds import Calibration
+from pcaface.recognition import notices
+from pcaface.recognition.calibration import FEWEST_STRANGERS, Calibration
+from pcaface.recognition.classic.state import ClassicState
+from pcaface.recognition.face_state import FaceState
+from pcaface.recognition.fitted import FittedState, Reader
 from pcaface.recognition.labels import Label, Labels, as_label, as_labels
 from pcaface.recognition.limits import Limits
 from pcaface.recognition.matches import KNOWN, NOT_FACE, Matches, decide
-from pcaface.recognition.method import Method, Subspace
-from pcaface.recognition.state import FittedState
 
-type AnyRecognizer = Recognizer[Any, Any]
+type AnyState = FittedState[Any, Any]
+type AnyRecognizer = Recognizer[Any]
 
 
 def takes_x_and_y[Call: Callable[..., Any]](method: Call) -> Call:
@@ -38,7 +39,7 @@ def takes_x_and_y[Call: Callable[..., Any]](method: Call) -> Call:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Recognizer[M: Method[Any], S: Subspace](Estimator):
+class Recognizer[F: AnyState](Estimator):
     """Base of `Eigenfaces`, `Fisherfaces` and `FaceRecognizer`.
 
     Any number of threads may use one model at once. scikit-learn's names `X` and `y` may stand for
@@ -52,16 +53,16 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
 
     _estimator_type = "classifier"
     _has_classic_rule: ClassVar[bool] = False  # two thresholds by hand, both on the one distance
-    _fitted_state = cast("FittedState[Any, Any] | None", None)  # unannotated: not a parameter
+    _fitted_state = cast("Any", None)  # unannotated: not a parameter
 
     skipped_ = cast("Indices", np.empty(0, np.intp))  # the images that the last `fit` left out
 
     @abstractmethod
-    def _read_training_set(self, images: Any, labels: Labels) -> tuple[M, Any]:
+    def _read_training_set(self, images: Any, labels: Labels) -> tuple[Reader, Any]:
         """Check the parameters, and give the method that suits these images, and them for it."""
 
     @abstractmethod
-    def _saved_method(self, archive: Archive, shape: Shape) -> M: ...
+    def _saved_method(self, archive: Archive, shape: Shape) -> Reader: ...
 
     def _input(self, images: Any) -> Any:
         """The images as the method is to get them."""
@@ -102,14 +103,12 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
         labels = list(labels) if isinstance(labels, Iterator) else labels
         method, pictures = self._read_training_set(images, labels)
         names = as_labels(labels, len(pictures))
-        stack, is_empty = method.read_subjects(pictures, names, None)
+        stack, is_empty = method.read_labelled(pictures, names, None)
         kept = stack[~is_empty] if is_empty.any() else stack
-        state: FittedState[Any, Any] = FittedState.fit(
-            method, kept, list(compress(names, ~is_empty))
-        )
+        state = _state_type(method).fit(method, kept, list(compress(names, ~is_empty)))
         limits.calibration(state)  # it refuses thresholds on another scale
         notices.warn_of_skipped(is_empty, names)
-        notices.warn_of_same_person(state.lookalikes, names)
+        notices.warn_of_same_person(state.lookalikes(names), names)
         self._adopt("_fitted_state", lambda _: replace(state, columns=column_names(images)))
         self.skipped_ = np.flatnonzero(is_empty)
         return self
@@ -118,8 +117,7 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
     def enroll(self, images: Any, labels: Labels) -> Self:
         """Add images of new or known people. One label may stand for all the images.
 
-        The thresholds follow the larger gallery. Eigenfaces and Fisherfaces keep their subspace,
-        while FaceRecognizer learns its own anew as the gallery grows.
+        The thresholds follow the larger gallery. Eigenfaces and Fisherfaces keep their subspace.
 
         Parameters
         ----------
@@ -138,20 +136,19 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
         """
         state = self._fitted
         labels = list(labels) if isinstance(labels, Iterator) else labels
-        earlier = state.pictures and (state.pictures.enrolled.array, state.enrolment)
-        stack, is_empty = state.method.read_subjects(self._checked_input(images), labels, earlier)
+        stack, is_empty = state.method.read_labelled(self._checked_input(images), labels, state)
         names = as_labels(labels, len(state.checked(stack)))
         if is_empty.any():
             raise notices.NoFaceError(np.flatnonzero(is_empty).tolist())
         if names:
-            if not set(names) <= set(state.enrolment.labels):
-                warn_of_lookalikes([*state.enrolment.labels, *names])
+            if not set(names) <= set(state.gallery.labels):
+                warn_of_lookalikes([*state.gallery.labels, *names])
             self._update(lambda state: state.enrolling(stack, names))
-            notices.warn_of_same_person(self.lookalikes_, names)
+            notices.warn_of_same_person(self._fitted.lookalikes(names), names)
         return self
 
     def remove(self, label: Label) -> Self:
-        """Erase a person. The model is learnt anew from the pictures of the others.
+        """Erase a person, and any stranger given to `calibrate` whom the model takes for them.
 
         Parameters
         ----------
@@ -167,7 +164,14 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
         ValueError
             If nobody has this label.
         """
-        return self._update(lambda state: state.removing(as_label(label)))
+        name, limits = as_label(label), self._limits()
+
+        def without(state: F) -> F:
+            if name not in state.gallery.labels:
+                raise ValueError(f"nobody is enrolled with the label {name!r}")
+            return state.removing(state.gallery.labels.index(name), limits.loosest(state))
+
+        return self._update(without)
 
     def calibrate(self, strangers: Any) -> Self:
         """Hold the threshold to faces of people who are not enrolled, replacing earlier ones.
@@ -189,9 +193,9 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
         """
         state = self._fitted
         stack = state.checked(state.method.read_strangers(self._checked_input(strangers)))
-        if len(stack) < thresholds.FEWEST_STRANGERS:
+        if len(stack) < FEWEST_STRANGERS:
             raise ValueError(
-                f"calibrate needs at least {thresholds.FEWEST_STRANGERS} faces of people who are "
+                f"calibrate needs at least {FEWEST_STRANGERS} faces of people who are "
                 f"not enrolled, and got {len(stack)}; 100 or more, of many people, are best"
             )
         return self._update(lambda state: state.calibrated_on(stack))
@@ -222,18 +226,16 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
 
     def _read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
         """Image files, reduced to what this model needs of them. A list of these is `images`."""
-        return self._fitted.method.read_files(paths, labelled)
+        return self._reader.read_files(paths, labelled)
 
-    def _probes(self, state: FittedState[M, S], images: Any) -> Array:
-        return state.checked(state.method.read(self._checked_input(images)))
+    def _probes(self, state: F, images: Any) -> Array:
+        return state.read_probes(self._checked_input(images))
 
-    def _judge(self, state: FittedState[M, S], stack: Array, top: int) -> Matches:
-        enrolment = state.enrolment
-        distances, indices = enrolment.candidates(state.embed(stack), as_count(top, "top"))
+    def _judge(self, state: F, stack: Array, top: int) -> Matches:
+        distances, indices, candidates = _candidates(state, stack, as_count(top, "top"))
         limits, nearest = self._limits().calibration(state), distances[:, 0].copy()
-        status, face_distances = decide(nearest, state.faceness.distances(stack), limits)
+        status, face_distances = decide(nearest, state.face_distances(stack), limits)
         assert limits.threshold is not None
-        candidates = enrolment.label_array[enrolment.people[indices]]
         label = candidates[:, 0].astype(object)
         label[status != KNOWN] = None
         boxes = state.method.boxes(stack) * (status != NOT_FACE)[:, None]
@@ -256,7 +258,7 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
         (n,) array of labels
         """
         state = self._fitted
-        return state.nearest_labels(state.embed(self._probes(state, images)))
+        return _candidates(state, self._probes(state, images), 1)[2][:, 0]
 
     @takes_x_and_y
     def score(self, images: Any, labels: Labels) -> float:
@@ -281,52 +283,49 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
         stack = self._probes(state, images)
         if not len(stack):
             raise ValueError("there are no images to score")
-        vectors = state.embed(stack)
-        pairs = zip(
-            state.nearest_labels(vectors).tolist(), as_labels(labels, len(stack)), strict=True
-        )
+        nearest = _candidates(state, stack, 1)[2][:, 0]
+        pairs = zip(nearest.tolist(), as_labels(labels, len(stack)), strict=True)
         is_right = np.array([found == wanted for found, wanted in pairs])
-        return float(np.mean(is_right & ~state.subspace.are_blank(vectors)))
+        return float(np.mean(is_right & ~state.are_blank(stack)))
 
     @property
     def finds_faces_(self) -> bool:
         """Whether the model finds the face in a picture, or else compares pictures whole."""
-        return self._fitted.method.finds_faces
+        return self._reader.finds_faces
 
     @property
     def pictures_(self) -> Array | None:
         """What the model keeps of each enrolled image. A file of format 1 keeps none."""
         pictures = self._fitted.pictures
-        stack = pictures.enrolled.array if pictures else None
-        return None if stack is None else (stack["crop"] if stack.dtype.names else stack).copy()
+        return None if pictures is None else pictures.copy()
 
     @property
     def n_strangers_(self) -> int:
         """How many faces `calibrate` was last given."""
-        return int(np.count_nonzero(self._fitted.impostors.owners == SUPPLIED))
+        return self._fitted.n_strangers
 
     @property
     def lookalikes_(self) -> list[tuple[Label, Label]]:
         """Pairs of labels that seem to be one person, in some of their pictures at least."""
-        return self._fitted.lookalikes
+        return self._fitted.lookalikes(self._fitted.gallery.labels)
 
     @property
     def classes_(self) -> Array:
         """The distinct labels, sorted, with integers before strings."""
-        enrolment = self._fitted.enrolment
-        keys = [(isinstance(label, str), label) for label in enrolment.labels]
-        return np.asarray(enrolment.label_array[sorted(range(len(keys)), key=keys.__getitem__)])
+        gallery = self._fitted.gallery
+        keys = [(isinstance(label, str), label) for label in gallery.labels]
+        return np.asarray(gallery.label_array[sorted(range(len(keys)), key=keys.__getitem__)])
 
     @property
     def labels_(self) -> Array:
         """The label of each enrolled image, in order of enrolment."""
-        enrolment = self._fitted.enrolment
-        return np.asarray(enrolment.label_array[enrolment.people])
+        gallery = self._fitted.gallery
+        return np.asarray(gallery.label_array[gallery.people])
 
     @property
     def image_shape_(self) -> Shape:
         """The (height, width) of the training images, or of most of them."""
-        return self._fitted.method.picture_shape
+        return self._reader.picture_shape
 
     @property
     def n_features_in_(self) -> int:
@@ -343,7 +342,7 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
     @property
     def calibration_(self) -> Calibration:
         """Both thresholds, what set them, and the distances behind them."""
-        return self._limits().calibration(self._fitted)
+        return deepcopy(self._limits().calibration(self._fitted))
 
     @property
     def threshold_(self) -> float | None:
@@ -361,35 +360,49 @@ class Recognizer[M: Method[Any], S: Subspace](Estimator):
             self.false_accept_rate, self.threshold, self.face_threshold, self._has_classic_rule
         )
 
-    def _update(self, change: Callable[[FittedState[M, S]], FittedState[M, S]]) -> Self:
+    def _update(self, change: Callable[[F], F]) -> Self:
         self._require_fitted()
-
-        def changed(old: FittedState[M, S]) -> FittedState[M, S]:
-            new = replace(change(old), columns=old.columns)
-            _ = new.evidence  # cached now, while an interruption still changes nothing
-            return new
-
-        self._adopt("_fitted_state", changed)
+        self._adopt("_fitted_state", lambda old: replace(change(old), columns=old.columns))
         return self
 
     @property
-    def _fitted(self) -> FittedState[M, S]:
+    def _fitted(self) -> F:
         self._require_fitted()
-        assert self._fitted_state
-        return self._fitted_state
+        return cast("F", self._fitted_state)
+
+    @property
+    def _reader(self) -> Reader:
+        return cast("Reader", self._fitted.method)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted_state is not None
 
     def _state(self) -> State:
         state = self._fitted
-        return {**saving.saved(state), "feature_names": state.columns}
+        front_end = {"image_shape": state.method.picture_shape, "front_end": state.method.state()}
+        return {**front_end, **state.saved(), "feature_names": state.columns}
 
     def _restore(self, archive: Archive) -> None:
-        self._limits()
         height, width = archive.shape("image_shape", 2)
+        method = self._saved_method(archive, (height, width))
+        self._resume(archive, _state_type(method).restored(method, archive))
+
+    def _resume(self, archive: Archive, state: AnyState) -> None:
+        self._limits()
         if isinstance(self.image_shape, list):  # the file has no tuples
             self.image_shape = tuple(self.image_shape)
-        state = saving.restored(archive, self._saved_method(archive, (height, width)))
         names = archive.labels("feature_names") if "feature_names" in archive else None
         self._fitted_state = replace(state, columns=names)
+
+
+def _state_type(method: Reader) -> type[AnyState]:
+    return FaceState if method.finds_faces else ClassicState
+
+
+def _candidates(state: AnyState, stack: Array, top: int) -> tuple[Floats, Indices, Array]:
+    """The nearest people's distances, nearest images and labels."""
+    gallery = state.gallery
+    if not gallery.labels:
+        raise ValueError("nobody is enrolled any more: call enroll or fit")
+    distances, indices = state.candidates(stack, min(top, len(gallery.labels)))
+    return distances, indices, gallery.label_array[gallery.people[indices]]

@@ -1,4 +1,4 @@
-"""The description of an aligned face, from which the universal face space is learnt.
+"""The description of an aligned face, from which the face space is learnt.
 
 Every part is added to its mirror image. The bundled space holds weights for exactly these features,
 so changing one means training it again.
@@ -10,24 +10,23 @@ from pcaface._arrays import Array, Floats
 from pcaface.detection.frames import Points, resample
 from pcaface.detection.pyramid import histograms
 from pcaface.recognition.features import maps
-from pcaface.recognition.features.two_bands import EDGE_SATURATION, coarse_band
 from pcaface.recognition.features.vectors import flat, reciprocal, unit_rows
 
-TEXTURE_CELLS = 16
+SHAPE_CELLS, TEXTURE_CELLS = 12, 16
+PART_WIDTHS = 1152, 2048, 2610
 PATCH_SIDE, PATCH_EXTENT = 16, 0.25  # pixels, and face boxes
 BROW, CHEEK = -0.12j, 0.08  # above an eye, and outwards from half way to the mouth's corner
 MIRRORED_HISTOGRAMS = [6, 5, 4, 3, 2, 1, 0, 11, 10, 9, 8, 7, 12, 17, 16, 15, 14, 13]
 
 
-def describe_parts(crops: Array, points: Points) -> list[Floats]:
-    """Unit rows for the edges and lines, the texture's edges, and patches round the points.
+def describe(crops: Array, points: Points) -> Floats:
+    """Three unit parts side by side: edges and lines, those of the texture, and patches.
 
     The first two lie on a fixed grid. The patches move with the points, so they follow the pose.
     """
     logs = maps.log_image(crops, crops.shape[1])
-    texture = maps.edge_maps(maps.texture(logs), TEXTURE_CELLS, EDGE_SATURATION)
-    folded_texture = unit_rows(maps.folded(texture, maps.MIRRORED_EDGES))
-    return [coarse_band(logs), folded_texture, _patches(crops, points)]
+    grids = (logs, SHAPE_CELLS), (maps.texture(logs), TEXTURE_CELLS)
+    return np.hstack([*(maps.edges_and_lines(*grid) for grid in grids), _patches(crops, points)])
 
 
 def _patches(crops: Array, points: Points) -> Floats:

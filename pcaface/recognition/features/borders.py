@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from pcaface._arrays import Array, Indices, batches
+from pcaface._arrays import Array, Floats, Indices
 from pcaface.recognition.features import maps
-from pcaface.recognition.features.vectors import unit_rows
 
 WIDEST_FRAME = 0.15  # of the side
 FRAME_NOISE = 0.05  # of the range of the pixels; a JPEG rings beside a sharp edge
@@ -35,19 +34,11 @@ def frame_widths(stack: Array) -> Indices:
     return widths * is_framed[:, None]
 
 
-def unframed_texture(thumbnails: Array) -> Array:
-    """The fine band of each thumbnail, without a frame of any shape or the rim beside it."""
-    bands = np.empty((len(thumbnails), math.prod(thumbnails.shape[1:])), np.float32)
-    for part in batches(len(thumbnails), bands.shape[1], maps.CACHED_PIXELS):
-        images = thumbnails[part]
-        is_flat = np.abs(images.astype(np.int16) - images[:, :1, :1]) <= THUMBNAIL_NOISE
-        # A frame reaches in from the sides and is symmetric. A shadow seldom is.
-        is_flat &= is_flat[:, ::-1] & is_flat[:, :, ::-1] & is_flat[:, ::-1, ::-1]
-        textures = maps.texture(maps.log_image(images, max(images.shape[1:])))
-        if len(framed := np.flatnonzero(is_flat[:, :, 0].any(axis=1))):
-            is_frame = np.logical_and.accumulate(is_flat[framed], axis=2)
-            textures[framed] *= (
-                maps.blur((is_frame | is_frame[:, :, ::-1]).view(np.uint8), RIM) < FAINT
-            )
-        bands[part] = unit_rows(textures)
-    return bands
+def hide_frames(textures: Floats, thumbnails: Array) -> None:
+    """Set each texture to zero in its thumbnail's frame, of any shape, and in the rim beside it."""
+    is_flat = np.abs(thumbnails.astype(np.int16) - thumbnails[:, :1, :1]) <= THUMBNAIL_NOISE
+    # A frame reaches in from the sides and is symmetric. A shadow seldom is.
+    is_flat &= is_flat[:, ::-1] & is_flat[:, :, ::-1] & is_flat[:, ::-1, ::-1]
+    if len(framed := np.flatnonzero(is_flat[:, :, 0].any(axis=1))):
+        is_frame = np.logical_and.accumulate(is_flat[framed], axis=2)
+        textures[framed] *= maps.blur((is_frame | is_frame[:, :, ::-1]).view(np.uint8), RIM) < FAINT

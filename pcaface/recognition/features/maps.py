@@ -17,7 +17,7 @@ from pcaface import _backend
 from pcaface._arrays import Array, Floats, Shape, batches
 from pcaface.filters.separable import AxisFilter, apply_filters
 from pcaface.filters.smoothing import gaussian, resized, slope
-from pcaface.recognition.features.vectors import reciprocal
+from pcaface.recognition.features.vectors import reciprocal, unit_rows
 
 BLACK_LEVEL = 0.02  # of the mean brightness; keeps the logarithm from magnifying noise in shadows
 FLAT = 1e-9  # a smaller range of the logarithm is rounding error
@@ -33,6 +33,8 @@ MIRRORED_EDGES = (4, 3, 2, 1, 0, 7, 6, 5)  # which map each becomes in a mirror
 MIRRORED_LINES = (0, 1, 2, 3, 5, 4, 7, 6)
 EDGE_BLUR = 0.011  # just enough to steady the direction of a gradient
 CELL_OVERLAP = 0.65  # the standard deviation of a cell's Gaussian window, in cells
+EDGE_SATURATION = 2  # so that the rim of one hard shadow cannot outweigh a face
+LINE_WEIGHT = 0.7  # beside 1 for edges: lines are the finer detail, and pose disturbs them more
 
 
 def measure(images: Array, side: int, describe: Callable[[Floats], Array]) -> Array:
@@ -70,6 +72,13 @@ def texture(logs: Floats) -> Floats:
     contrast += CONTRAST_FLOOR * _image_means(contrast)
     detail *= reciprocal(contrast)
     return detail
+
+
+def edges_and_lines(logs: Floats, cells: int) -> Floats:
+    """One unit row for each image, of both kinds of map, `folded`."""
+    edges = folded(edge_maps(logs, cells, EDGE_SATURATION), MIRRORED_EDGES)
+    lines = folded(line_maps(logs, cells, EDGE_SATURATION), MIRRORED_LINES)
+    return unit_rows(np.hstack([unit_rows(edges), LINE_WEIGHT * unit_rows(lines)]))
 
 
 def edge_maps(logs: Floats, cells: int, saturation: float) -> Floats:

@@ -1,1 +1,0 @@
-"""The evidence for the two thresholds, and the rules that set them."""

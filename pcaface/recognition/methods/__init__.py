@@ -1,1 +1,0 @@
-"""The recognition methods, and the public classes that choose among them."""

@@ -1,0 +1,180 @@
+"""Other pictures that a photo's subject might have had: by a poor camera, a lamp or a disguise.
+
+Two news photos of one person seldom differ in these ways, so the face space would take a shadow,
+grain or dark lenses for a mark of identity. And strangers who share such a fault look alike, which
+the cohort and the threshold must know.
+"""
+
+import io
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+
+from pcaface._arrays import Array, Floats
+from pcaface.detection.frames import Points, fit_frames, resample, to_frame
+from training.lighting import N_MAPS, harsh_light
+
+SIDE = 144  # pixels of the draft...
+EXTENT = 1.6  # ...and face boxes across it
+USUAL_BOX = 80  # pixels
+
+Effect = Callable[[Image.Image], Image.Image]
+
+
+def _scan_lines(image: Image.Image) -> Image.Image:
+    pixels = np.array(image)
+    pixels[::3] //= 2
+    return Image.fromarray(pixels)
+
+
+def _painted(image: Image.Image) -> Image.Image:
+    return ImageOps.posterize(image.filter(ImageFilter.MedianFilter(5)), 3)
+
+
+def _inked(image: Image.Image) -> Image.Image:
+    return Image.blend(image, image.filter(ImageFilter.CONTOUR), 0.7)
+
+
+def _rippled(image: Image.Image) -> Image.Image:
+    y, x = np.mgrid[: image.height, : image.width]
+    return Image.fromarray((image * (0.85 + 0.15 * np.sin(0.5 * x + 0.4 * y))).astype(np.uint8))
+
+
+# Neither the face space nor the cohort sees these, so they stand for all that was not foreseen.
+UNFORESEEN: dict[str, Effect] = {
+    "scan lines": _scan_lines,
+    "painted": _painted,
+    "inked": _inked,
+    "rippled": _rippled,
+}
+
+
+class Camera(NamedTuple):
+    """How a picture is taken. The defaults leave it much as it was."""
+
+    box: float = USUAL_BOX  # pixels across the face
+    reach: float = EXTENT / 2  # face boxes from the centre to the edges
+    blur: float = 0  # pixels
+    sharpening: float = 0
+    gamma: float = 1
+    white: float = 255
+    grain: float = 0  # grey levels
+    quality: int = 100  # of the JPEG
+    lamps: tuple[int, ...] = ()  # one of these lights each picture harshly
+    frame: int | None = None  # the seed of its shape and shade
+    lenses: bool = False
+    mask: bool = False
+    effect: str | None = None
+
+    @classmethod
+    def poor(cls, random: np.random.Generator) -> Camera:
+        """A lens, sensor and file with a few random faults each."""
+
+        def sometimes(share: float, low: float, high: float, otherwise: float) -> float:
+            is_faulty = random.random() < share
+            return math.exp(random.uniform(*np.log([low, high]))) if is_faulty else otherwise
+
+        white = sometimes(0.25, 50, 255, 255)
+        return cls(
+            box=sometimes(0.45, 24, 70, USUAL_BOX),
+            reach=sometimes(0.5, 0.36, 0.65, EXTENT / 2),
+            blur=sometimes(0.3, 0.4, 1.4, 0),
+            sharpening=sometimes(0.15, 0.7, 2.5, 0),
+            gamma=math.exp(random.normal(0, 0.25)),
+            white=white,
+            grain=sometimes(0.6, 0.01, 0.11, 0.004) * white,
+            quality=int(sometimes(0.35, 15, 85, 100)),
+        )
+
+    def under_lamps(self, random: np.random.Generator, count: int = N_MAPS) -> Camera:
+        return self._replace(lamps=tuple(random.permutation(N_MAPS)[:count].tolist()))
+
+    def framed(self, random: np.random.Generator) -> Camera:
+        return self._replace(frame=int(random.integers(2**31)), reach=random.uniform(0.38, 0.6))
+
+    def photograph(self, photo: Array, points: Points, random: np.random.Generator) -> Array:
+        """A new picture of the face that has these five points."""
+        view = fit_frames(points[None]) * (1, EXTENT * np.exp(1j * random.normal(0, 0.05)))
+        pixels = resample(photo, view, (SIDE, SIDE), extend=True, widest_step=1.5)[0]
+        pixels *= 255 / max(pixels.max(), 1)
+        points = (to_frame(view, points[None]) + (0.5 + 0.5j)) * SIDE
+        if self.lenses or self.mask:
+            pixels = self._disguised(pixels, points[0], random)
+        if self.lamps:
+            pixels *= harsh_light(fit_frames(points), SIDE, random, random.choice(self.lamps))
+        reach = (self.reach + random.normal(0, 0.02, 4)) * SIDE / EXTENT
+        top, left, bottom, right = np.rint(SIDE / 2 + reach * (-1, -1, 1, 1)).clip(0).astype(int)
+        return self._recorded(pixels[top:bottom, left:right], random)
+
+    def _disguised(self, pixels: Floats, points: Points, random: np.random.Generator) -> Floats:
+        image = Image.fromarray(pixels.astype(np.uint8))
+        draw, (left, right, nose, *mouth) = ImageDraw.Draw(image), points
+        unit = abs(right - left)
+        if self.lenses:
+            width, above, below = unit * random.uniform((0.36, 0.22, 0.28), (0.5, 0.36, 0.48))
+            shade, rounding = int(random.uniform(0, 50)), random.uniform(0.5, 1) * above
+            shape = random.choice([draw.ellipse, partial(_rounded, draw, rounding)])
+            for eye in left, right:
+                x, y = eye.real, eye.imag
+                shape((x - width, y - above, x + width, y + below), shade)
+            if random.random() < 0.6:
+                draw.line((left.real, left.imag - 3, right.real, right.imag - 3), shade, 3)
+        if self.mask:
+            centre, half = np.mean(mouth).real, unit * random.uniform(0.85, 1.1)
+            top = nose.imag - unit * random.uniform(0, 0.3)
+            box = centre - half, top, centre + half, top + 1.5 * unit
+            draw.rounded_rectangle(box, 0.55 * unit, int(random.uniform(10, 250)))
+        return np.asarray(image, float)
+
+    def _recorded(self, pixels: Floats, random: np.random.Generator) -> Array:
+        light = (pixels / max(pixels.max(), 1)) ** self.gamma
+        size = [round(length * self.box * EXTENT / SIDE) for length in pixels.shape[::-1]]
+        image = Image.fromarray(np.rint(self.white * light).astype(np.uint8)).resize(size)
+        if self.blur:
+            image = image.filter(ImageFilter.GaussianBlur(self.blur))
+        if self.effect:
+            image = UNFORESEEN[self.effect](image)
+        picture = np.rint(random.normal(image, self.grain)).clip(0, 255).astype(np.uint8)
+        image = Image.fromarray(picture)
+        if self.sharpening:
+            image = image.filter(ImageFilter.UnsharpMask(1.5, int(100 * self.sharpening), 0))
+        if self.quality < 100:
+            image.save(file := io.BytesIO(), "JPEG", quality=self.quality)
+            image = Image.open(file)
+        picture = np.array(image)
+        if self.frame is not None:
+            _draw_frame(picture, np.random.default_rng(self.frame))
+        return picture
+
+
+def any_camera(kind: str, random: np.random.Generator) -> Camera:
+    """A random camera of one of the `KINDS`."""
+    camera = Camera.poor(random)
+    if kind == "poor":
+        return camera
+    mild = camera._replace(box=max(camera.box, 48), grain=camera.grain / 4, quality=100)
+    if kind == "harsh":
+        return mild.under_lamps(random)
+    cover = random.choice(["frame", "lenses", "mask"], p=[0.4, 0.45, 0.15])
+    return mild.framed(random) if cover == "frame" else mild._replace(**{cover: True})
+
+
+KINDS = "poor", "harsh", "covered"
+
+
+def _rounded(draw: ImageDraw.ImageDraw, radius: float, box: tuple[float, ...], shade: int) -> None:
+    draw.rounded_rectangle(box, radius, shade)
+
+
+def _draw_frame(picture: Array, random: np.random.Generator) -> None:
+    """A plain border, whose corners may be rounded as far as an oval."""
+    height, width = picture.shape
+    border, shade = random.uniform(0, 0.07) * width, random.choice([0, 255, random.uniform(0, 255)])
+    roundness = random.uniform(-0.5, 1.3)
+    y, x = (np.abs(np.arange(n) + 0.5 - n / 2) / (n / 2 - border) for n in (height, width))
+    radius = min(max(roundness, 1e-3), 1)
+    picture[np.hypot((y - 1 + radius).clip(0)[:, None], (x - 1 + radius).clip(0)) > radius] = shade

@@ -1,0 +1,57 @@
+"""The cohort: a crowd that is spread like the training faces, and has none of them in it.
+
+Each member is a blend of the many faces nearest to a real one. It has their mean, plus each one's
+difference from that mean with a random sign. So it varies as those faces do, and is none of them.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pcaface._arrays import Array, Indices, pieces
+from pcaface.recognition.features.vectors import unit_rows
+from training.portraits import CHILDREN
+from training.samples import ORIGINAL, Samples
+
+SIZE = 4096
+BLENDED = 60  # faces in each member
+# Children look most alike to the face space, so most of the cohort is needed for them.
+SHARES = {CHILDREN: 0.55, ("drawn",): 0.06, ("LFW men", "LFW women", "CFP"): 0.02}
+CLEAREST = 10  # the finder's score; clear faces are drawn more often, as they have more look-alikes
+MEMBERS_AT_ONCE = 256
+
+
+def draw_cohort(
+    samples: Samples, identities: Callable[[Indices], Array], random: np.random.Generator
+) -> Array:
+    """Unit rows. `identities` gives those of some samples."""
+    # One picture of each portrait takes part: the photo itself, or as often one of its copies.
+    photos = np.flatnonzero(samples.kind == ORIGINAL)
+    n_copies = np.diff(photos, append=len(samples.kind)) - 1
+    steps = np.ceil(random.random(len(photos)) * n_copies).astype(np.intp)
+    rows = photos + steps * random.integers(2, size=len(photos))
+    faces = identities(rows).astype(np.float32)
+
+    chances = samples.confidence[rows].clip(0, CLEAREST).astype(float) ** 2
+    parts = [np.isin(samples.group[rows], groups) for groups in SHARES]
+    rest = ~np.any(parts, axis=0), 1 - sum(SHARES.values())
+    seeds = [
+        random.choice(np.flatnonzero(part), round(share * SIZE), p=_shares(chances[part]))
+        for part, share in [*zip(parts, SHARES.values(), strict=True), rest]
+    ]
+    return np.vstack(
+        [_blends(faces, some, random) for some in pieces(np.concatenate(seeds), MEMBERS_AT_ONCE)]
+    )
+
+
+def _shares(weights: Array) -> Array:
+    return weights / weights.sum()
+
+
+def _blends(faces: Array, seeds: Indices, random: np.random.Generator) -> Array:
+    cosines = faces[seeds] @ faces.T
+    cosines[np.arange(len(seeds)), seeds] = -1
+    nearest = np.sort(np.argpartition(cosines, -BLENDED)[:, -BLENDED:])
+    signs = random.permuted(np.resize([1, -1], nearest.shape), axis=1)
+    weights = 1 / BLENDED + signs / BLENDED**0.5
+    return unit_rows(np.einsum("nk,nkd->nd", weights, faces[nearest]))

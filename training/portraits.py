@@ -1,0 +1,66 @@
+"""Everyone whom the recogniser learns from, and the groups that they belong to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import pcaface
+from pcaface._arrays import Array
+from pcaface.synthetic import make_faces
+from training import data
+
+# A spreadsheet has turned two of FairFace's ranges of age into dates.
+YOUNG = {"0-2": "babies", "3-9": "children", "03-Sep": "children"}
+YOUNG |= {"10-19": "teenagers", "Oct-19": "teenagers"}
+CHILDREN = "FairFace babies", "FairFace children"
+DRAWN_PEOPLE, DRAWN_SEED = 450, 1000  # the manual and the tests draw other people, from low seeds
+DRAWN_SHOTS, DRAWN_KEPT = 12, 4  # of each person
+DRAWN_SIZES = (80, 64), (40, 32), (120, 96)
+
+
+class Portrait(NamedTuple):
+    picture: Path | Array
+    person: str
+    group: str
+
+    def load(self) -> Array:
+        return pcaface.load_image(self.picture) if isinstance(self.picture, Path) else self.picture
+
+
+def portraits() -> list[Portrait]:
+    known = data.people("training") + data.people("validation")
+    return [*lfw(known), *cfp(), *fairface(), *drawn()]
+
+
+def lfw(names: list[str]) -> Iterator[Portrait]:
+    women = set((data.folder() / "photos/lfw-women.txt").read_text().split())
+    for name in names:
+        for path in data.photos_by_person()[name]:
+            yield Portrait(path, name, "LFW women" if name in women else "LFW men")
+
+
+def cfp() -> Iterator[Portrait]:
+    """Someone who is also in LFW is one person, and is left out if that is a test person."""
+    tested = set(data.people("test"))
+    for row in data.table(data.folder() / data.CFP_PEOPLE)[: data.CFP_TRAINING]:
+        if row["lfw_name"] not in tested:
+            for path in sorted((data.training_folder() / "cfp" / row["person"]).glob("frontal/*")):
+                yield Portrait(path, row["lfw_name"] or f"CFP {row['person']}", "CFP")
+
+
+def fairface() -> Iterator[Portrait]:
+    """One picture of each person."""
+    for row in data.table(data.training_folder() / "fairface_label_train.csv"):
+        if (path := data.training_folder() / "fairface" / Path(row["file"]).name).exists():
+            group = YOUNG.get(row["age"], f"{row['race']} {row['gender']}")
+            yield Portrait(path, f"FairFace {path.stem}", f"FairFace {group}")
+
+
+def drawn() -> Iterator[Portrait]:
+    for seed, size in enumerate(DRAWN_SIZES, DRAWN_SEED):
+        faces = make_faces(DRAWN_PEOPLE // len(DRAWN_SIZES), size=size, seed=seed)
+        rows = np.arange(len(faces.labels)).reshape(-1, DRAWN_SHOTS)
+        for row in np.random.default_rng(seed).permuted(rows, axis=1)[:, :DRAWN_KEPT].ravel():
+            yield Portrait(faces.images[row], f"drawn {seed} {faces.labels[row]}", "drawn")

@@ -7,22 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface._arrays import Array, Floats
+from pcaface.recognition import face_space
 from pcaface.recognition.encoding import encode_crops, joined
 from pcaface.recognition.face_space import Coefficients, FaceSpace
 from pcaface.recognition.gallery import FaceGallery
 from pcaface.recognition.labels import rank_within_person
-from pcaface.recognition.score import EVEN_BET, detail_agreements, encoding_scores
+from pcaface.recognition.score import CLEAR_MATCH, EVEN_BET, detail_agreements, encoding_scores
 from pcaface.recognition.threshold import allowances
 from training.cameras import UNFORESEEN
 from training.face_space import using
 from training.studios import ORDINARY, Studio, as_sitting
 
 # With these, the score is the plain normalised cosine.
-NEUTRAL = Coefficients._make([0.0] * len(Coefficients._fields))._replace(usual_length=1e9)
+NEUTRAL = Coefficients._make([0.0] * len(Coefficients._fields))._replace(
+    usual_length=1e9, clear_genuine=1e9
+)
 RATE = 0.01
-STUDIOS_HELD = 0.85  # the share of ordinary studios in which that rate must hold
+STUDIOS_HELD = 0.9  # the share of ordinary studios in which that rate must hold
 USUAL_PEOPLE = 0.75  # the share of people in ordinary studios who need no allowance
-UNUSUAL_FACES = 0.05  # the share of ordinary faces whose length may make the model cautious
+UNUSUAL_FACES = 0.15  # the share of ordinary faces whose length may make the model cautious
 CONDITION_WEIGHTS = np.arange(0, 16.0)
 PICTURES_ENROLLED = 2, 3, 5
 SITTINGS_EACH = 8
@@ -43,7 +46,7 @@ def fit_coefficients(space: FaceSpace, studios: list[Studio]) -> Coefficients:
     studios = [studio for studio in studios if studio.kind not in UNFORESEEN]
     fitted = NEUTRAL
     steps: list[Callable[[list[Studio]], dict[str, float]]]
-    steps = [_length, _conditions, _detail, _distance_scale, _threshold]
+    steps = [_length, _conditions, _detail, _threshold, _distance_scale]
     for step in steps:
         with using(space._replace(coefficients=fitted)):
             for studio in studios if step in steps[:2] else ():
@@ -91,7 +94,7 @@ def _detail(studios: list[Studio]) -> dict[str, float]:
 
 
 def _distance_scale(studios: list[Studio]) -> dict[str, float]:
-    """`EVEN_BET` is to part the pairs of LFW's photos best."""
+    """`EVEN_BET` is to part the pairs of LFW's photos best, and `CLEAR_MATCH` to suit sittings."""
     news = [studio for studio in studios if studio.kind == "as taken" and "LFW" in studio.group]
     faces = joined(studio.faces for studio in news)
     people = np.concatenate([studio.people * len(news) + i for i, studio in enumerate(news)])
@@ -99,8 +102,9 @@ def _distance_scale(studios: list[Studio]) -> dict[str, float]:
     scores, is_same = encoding_scores(faces, faces)[pairs], (people[:, None] == people)[pairs]
     order = np.argsort(scores)
     merits = np.where(is_same[order], -1 / is_same.sum(), 1 / (~is_same).sum()).cumsum()
-    step = float(np.median(faces["cohort"][:, 1]))
-    at_zero = math.atanh(1 - EVEN_BET) - step * scores[order[merits.argmax()]]
+    even, clear = scores[order[merits.argmax()]], face_space.bundled().coefficients.clear_genuine
+    step = (math.atanh(1 - CLEAR_MATCH) - math.atanh(1 - EVEN_BET)) / (clear - even)
+    at_zero = math.atanh(1 - EVEN_BET) - step * even
     return {"likeness_at_zero": at_zero, "likeness_per_score": step}
 
 

@@ -14,9 +14,9 @@ from training.portraits import CHILDREN
 from training.samples import ORIGINAL, Samples
 
 SIZE = 4096
-BLENDED = 60  # faces in each member
+BLENDED = 44  # people in each member
 # Children look most alike to the face space, so most of the cohort is needed for them.
-SHARES = {CHILDREN: 0.55, ("drawn",): 0.06, ("LFW men", "LFW women", "CFP"): 0.02}
+SHARES = {CHILDREN: 0.5, ("drawn",): 0.08, ("LFW men",): 0.06, ("LFW women", "CFP"): 0.05}
 CLEAREST = 10  # the finder's score; clear faces are drawn more often, as they have more look-alikes
 MEMBERS_AT_ONCE = 256
 
@@ -25,9 +25,13 @@ def draw_cohort(
     samples: Samples, identities: Callable[[Indices], Array], random: np.random.Generator
 ) -> Array:
     """Unit rows. `identities` gives those of some samples."""
-    # One picture of each portrait takes part: the photo itself, or as often one of its copies.
+    # Each person gives one picture, since several in one blend would add up to a likeness of them.
+    # It is a photo, or as often one of its copies.
     photos = np.flatnonzero(samples.kind == ORIGINAL)
     n_copies = np.diff(photos, append=len(samples.kind)) - 1
+    order = random.permutation(len(photos))
+    chosen = order[np.unique(samples.person[photos[order]], return_index=True)[1]]
+    photos, n_copies = photos[chosen], n_copies[chosen]
     steps = np.ceil(random.random(len(photos)) * n_copies).astype(np.intp)
     rows = photos + steps * random.integers(2, size=len(photos))
     faces = identities(rows).astype(np.float32)

@@ -71,6 +71,11 @@ def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
     identity = _discriminants(between, within)
     identity /= np.median(lengths((photos * scale - mean) @ identity.T))
     conditions = pcaface.PCA(N_CONDITIONS, center=False).fit(np.vstack(variation)).components_
+    # What all drawings share is no condition: the cohort has allowed for it already.
+    [style] = unit_rows(
+        photos[samples.group[is_named] == "drawn"].mean(axis=0)[None] * scale - mean
+    )
+    conditions = conditions - np.outer(conditions @ style, style)
     axes, axis_steps = _quantised(np.vstack([identity, conditions]))
 
     def identities(rows: Indices) -> Array:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 import pcaface
 from pcaface._arrays import Array
 from pcaface.synthetic import make_faces
@@ -16,7 +14,6 @@ YOUNG = {"0-2": "babies", "3-9": "children", "03-Sep": "children"}
 YOUNG |= {"10-19": "teenagers", "Oct-19": "teenagers"}
 CHILDREN = "FairFace babies", "FairFace children"
 DRAWN_PEOPLE, DRAWN_SEED = 450, 1000  # the manual and the tests draw other people, from low seeds
-DRAWN_SHOTS, DRAWN_KEPT = 12, 4  # of each person
 DRAWN_SIZES = (80, 64), (40, 32), (120, 96)
 
 
@@ -61,6 +58,5 @@ def fairface() -> Iterator[Portrait]:
 def drawn() -> Iterator[Portrait]:
     for seed, size in enumerate(DRAWN_SIZES, DRAWN_SEED):
         faces = make_faces(DRAWN_PEOPLE // len(DRAWN_SIZES), size=size, seed=seed)
-        rows = np.arange(len(faces.labels)).reshape(-1, DRAWN_SHOTS)
-        for row in np.random.default_rng(seed).permuted(rows, axis=1)[:, :DRAWN_KEPT].ravel():
-            yield Portrait(faces.images[row], f"drawn {seed} {faces.labels[row]}", "drawn")
+        for image, label in zip(faces.images, faces.labels, strict=True):
+            yield Portrait(image, f"drawn {seed} {label}", "drawn")

@@ -9,14 +9,14 @@ import numpy as np
 import pcaface
 from pcaface._arrays import Array, Indices, pieces
 from pcaface.detection.frames import Points
-from pcaface.detection.main_faces import possible_subjects
+from pcaface.detection.main_faces import upright_subjects
 from pcaface.recognition.encoding import detect, is_face
 from pcaface.recognition.face_space import descriptions
 from training.cameras import KINDS, any_camera
 from training.portraits import CHILDREN, Portrait
 
 ORIGINAL = 0  # the kind of a photo as it is; those of its copies follow `KINDS`, from 1
-KIND_SHARES = 0.5, 0.25, 0.25  # FairFace has so many adults that each gets only one copy
+KIND_SHARES = 0.5, 0.25, 0.25  # FairFace's adults and the drawings are many, and get one copy each
 DESCRIBED_AT_ONCE = 1000
 
 
@@ -56,7 +56,7 @@ def in_processes(work: Callable[[Any], Any], items: Iterable[Any], at_once: int)
 
 
 def main_points(photo: Array) -> Points | None:
-    faces, _ = possible_subjects(photo[None], 0, rivals=False)
+    faces, _ = upright_subjects(photo[None], 0, rivals=False)
     return faces.places[0] if len(faces.scores) else None
 
 
@@ -74,7 +74,9 @@ def _pictures_of(numbered: tuple[int, Portrait]) -> list[tuple[Any, ...]]:
     photo, random = portrait.load(), np.random.default_rng([0, number])
     if (points := main_points(photo)) is None:
         return []
-    is_plentiful = portrait.group.startswith("FairFace") and portrait.group not in CHILDREN
+    is_plentiful = (
+        portrait.group.startswith(("FairFace", "drawn")) and portrait.group not in CHILDREN
+    )
     kinds = [random.choice(len(KINDS), p=KIND_SHARES)] if is_plentiful else range(len(KINDS))
     faces = {ORIGINAL: main_face(photo)[0]}
     for kind in kinds:

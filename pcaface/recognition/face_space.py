@@ -40,7 +40,8 @@ ENCODING: list[Any] = [
 
 ZERO_LEVEL = 128  # the byte that stands for zero
 BEST_MATCHES = 50  # of the cohort: about the share of strangers that the threshold is about
-GREATEST_COSINE = 0.9999  # saved encodings tell no higher one from 1
+ROUNDING = 1e-3  # of a cosine, by the float16 of an encoding
+ALMOST_ONE = 1 - 1e-12
 CROPS_AT_ONCE = 8  # their maps stay in the cache
 
 
@@ -91,7 +92,7 @@ class FaceSpace(NamedTuple):
         usual = self.coefficients.usual_length
         offset = likeness(1 - (usual / made["length"].clip(usual)) ** 2)
         made["cohort"][:, 0] = np.maximum(best.mean(axis=1), offset)
-        made["cohort"][:, 1] = best.std(axis=1).clip(1 - GREATEST_COSINE)
+        made["cohort"][:, 1] = best.std(axis=1).clip(ROUNDING)
         return made
 
     @property
@@ -114,8 +115,12 @@ def descriptions(crops: Array, points: Points) -> Floats:
 
 
 def likeness(cosines: Array) -> Floats:
-    """Fisher's transformation, under which cosines vary as much near 1 as near 0."""
-    return np.arctanh(cosines.clip(-GREATEST_COSINE, GREATEST_COSINE), dtype=np.float64)
+    """Fisher's transformation, under which cosines vary as much near 1 as near 0.
+
+    It is steep near 1, so every cosine that is 1 but for rounding is given the same value.
+    """
+    stretched = np.multiply(cosines, 1 + ROUNDING, dtype=np.float64)
+    return np.arctanh(stretched.clip(-ALMOST_ONE, ALMOST_ONE))
 
 
 def level_products(rows: Array, levels: Array) -> Floats:

@@ -22,6 +22,7 @@ from pcaface.recognition.encoding import DETAIL_LEVELS
 from pcaface.recognition.face_space import ZERO_LEVEL, level_products, likeness
 
 EVEN_BET = 0.9  # the distance at which two photos are as likely of one person as of two
+CLEAR_MATCH = 0.43  # the distance of a clear picture from others of the same sitting
 
 
 def pair_scores(a: Array, b: Array) -> Floats:
@@ -56,7 +57,7 @@ def detail_agreements(a: Array, b: Array) -> Floats:
 
 
 def as_distances(scores: Array | float) -> Floats:
-    """1 less the cosine that two ordinary faces with this score would have."""
+    """On the scale of 1 less a cosine, which passes through `EVEN_BET` and `CLEAR_MATCH`."""
     coefficients = face_space.bundled().coefficients
     alike = coefficients.likeness_at_zero + coefficients.likeness_per_score * np.asarray(scores)
     return np.asarray(1 - np.tanh(alike))

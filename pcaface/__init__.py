@@ -29,6 +29,8 @@ _ON_DEMAND = {
         "NoFaceWarning",
         "NotCalibratedError",
         "compare",
+        "encode",
+        "group",
     ),
     "synthetic": (),
     "wavelet": (),
@@ -57,6 +59,8 @@ if TYPE_CHECKING:
         NoFaceWarning,
         NotCalibratedError,
         compare,
+        encode,
+        group,
     )
 else:
     # Two threads that import overlapping packages at once can be handed half-made modules. Those
@@ -99,9 +103,11 @@ __all__ = [
     "build_info",
     "compare",
     "eigh",
+    "encode",
     "evaluate",
     "find_faces",
     "get_num_threads",
+    "group",
     "jacobi",
     "load",
     "load_faces",

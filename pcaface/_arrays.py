@@ -3,9 +3,11 @@
 import math
 import operator
 import os
+import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from numbers import Number
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -22,19 +24,22 @@ Progress = Callable[[int, int], object]  # called with (done, total)
 EPS = float(np.finfo(np.float64).eps)
 MOST_CHANNELS = 4  # red, green, blue and alpha
 LEAST_SIDE = 8  # of anything that is taken for a colour picture
+FILE_NAME = re.compile(r"\.[A-Za-z]\w*\Z")
 KERNEL_TYPES = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
 
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
     """An array of real numbers, without a copy if it already is one.
 
-    Pillow images, alone or in lists, become what `load_image` gives.
+    Pictures, alone or in lists, become what `load_image` gives.
     """
     if type(values) is not np.ndarray:
         if hasattr(values, "toarray"):
             raise TypeError(f"{name} is sparse, which is not supported: pass {name}.toarray()")
         if hasattr(values, "filled") and np.ma.is_masked(values):
             raise ValueError(f"{name} has masked entries: fill or drop them first")
+        if hasattr(values, "detach"):  # a tensor, which may track gradients or lie on a GPU
+            values = values.detach().cpu()
         values = _with_images_in_grey(values, name)
         try:
             values = np.asarray(values)
@@ -46,37 +51,47 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
         return np.asarray(values.view(values.dtype.str))
     if values.dtype.kind in "fuib":
         return values
-    if values.dtype.kind == "O":
+    if values.dtype.kind in "OU":
         items = values.tolist()
         if (greys := _with_images_in_grey(items, name)) is not items:
             return as_numbers(greys, name)
         _refuse_mixed_sizes(values if values.ndim == 1 else (), name)
-        if values.size and isinstance(values.flat[0], os.PathLike):
-            raise TypeError(
-                f"{name} holds paths where pixels are needed: read them with load_image or "
-                "load_faces, or give a classic recogniser crop=True"
-            )
-        return np.array(items, np.float64)
+        if values.dtype.kind == "O":
+            return np.array(items, np.float64)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real")
     raise TypeError(f"{name} must hold numbers, not {values.dtype}")
 
 
+def is_picture(value: object) -> bool:
+    """Whether this is one picture in a form that NumPy must not be left to convert."""
+    is_encoded = isinstance(value, str | os.PathLike | bytes | bytearray) or hasattr(value, "read")
+    return is_encoded or is_pillow_image(value) or is_face_object(value)
+
+
 def is_pillow_image(value: object) -> bool:
-    pillow = sys.modules.get("PIL.Image")  # whoever holds such an image has imported it
-    return pillow is not None and isinstance(value, pillow.Image)
+    return _is_instance(value, "PIL.Image", "Image")
+
+
+def is_face_object(value: object) -> bool:
+    return _is_instance(value, "pcaface.detection.faces", "Face")
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Whoever holds such an object has imported its module."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def _with_images_in_grey(values: Any, name: str) -> Any:
     """NumPy would read palette indices as grey levels, and channels as columns.
 
-    Values that hold no Pillow image are returned themselves.
+    Values that hold no picture are returned themselves. Text is one only if it is like a file name.
     """
-    if is_pillow_image(values):
-        from pcaface import images  # which builds on this module
+    if is_picture(values) and (not isinstance(values, str) or FILE_NAME.search(values)):
+        from pcaface.images.pictures import as_grey  # which builds on this module
 
-        return images.decoding.as_grey(values, name)
-    if isinstance(values, list | tuple | deque) and values and not np.isscalar(values[0]):
+        return as_grey(values, name)
+    if isinstance(values, list | tuple | deque) and values and not isinstance(values[0], Number):
         items = [_with_images_in_grey(item, name) for item in values]
         if any(map(operator.is_not, items, values, strict=True)):
             return items

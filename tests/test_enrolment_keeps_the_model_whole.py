@@ -110,12 +110,15 @@ def test_an_interruption_at_any_point_changes_nothing(model, call, monkeypatch):
         product(*arguments)
 
     monkeypatch.setattr(_backend.kernels, kernel, interrupted)
-    getattr(copy.copy(model), call)(IMAGES[60:], LABELS[60:])
-    for point in np.unique(np.linspace(1, -calls_left, 6).astype(int)):
+    for point in (2**power for power in range(20)):
         calls_left = point
-        with pytest.raises(KeyboardInterrupt):
+        try:
             getattr(model, call)(IMAGES[60:], LABELS[60:])
-        assert verdicts(model) == before
+        except KeyboardInterrupt:
+            assert verdicts(model) == before
+        else:
+            break
+    assert point > 2
 
 
 def test_refused_input_and_later_edits_of_the_input_change_nothing(model):

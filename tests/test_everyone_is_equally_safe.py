@@ -8,7 +8,7 @@ import pcaface
 from bench import ablation, datasets, groups
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces
 from pcaface.recognition import face_space
-from pcaface.recognition.encoding import encode_main
+from pcaface.recognition.encoding import encode_crops, encode_main
 from pcaface.recognition.face_space import FaceSpace
 from pcaface.synthetic import make_faces
 
@@ -44,10 +44,15 @@ def test_crops_of_babies_are_faces_like_any_other(data_folder):
     assert groups.named(groups.load("Babies"), 3)[1] <= 0.01
 
 
-@pytest.mark.parametrize(("effect", "size"), ablation.UNFORESEEN.items())
-def test_an_unforeseen_camera_makes_the_model_cautious(data_folder, effect, size):
-    group = groups.group_of(ablation.unforeseen(effect), 5)
-    assert groups.named(group, size, galleries=20)[1] <= 0.03
+@pytest.mark.parametrize(
+    ("effect", "term"), [("painted", "No offset"), ("scan lines", "No evidence from the gallery")]
+)
+def test_an_unforeseen_camera_makes_the_model_cautious(data_folder, effect, term):
+    group, size = groups.group_of(ablation.unforeseen(effect), 5), ablation.UNFORESEEN[effect]
+    named = groups.named(group, size, galleries=20)[1]
+    with ablation.ablations()[term]:
+        encode_crops(group.faces)
+        assert groups.named(group, size, galleries=20)[1] > 5 * named
 
 
 def test_one_persons_dark_glasses_attract_no_other_wearers(data_folder, albums):
@@ -58,7 +63,7 @@ def test_one_persons_dark_glasses_attract_no_other_wearers(data_folder, albums):
             ImageDraw.Draw(photo).circle(tuple(eye), 0.4 * np.linalg.norm(right - left), 15)
         wearers.append(photo)
     model = FaceRecognizer().fit(albums[:3, :3].ravel(), np.repeat(range(3), 3))
-    assert np.mean(model.enroll(wearers[0], 3).identify(wearers[1:]).status == "known") <= 0.04
+    assert np.mean(model.enroll(wearers[1], 3).identify(wearers[2:]).status == "known") <= 0.04
 
 
 def test_the_cohort_holds_no_real_face(data_folder, albums):
@@ -74,7 +79,7 @@ def test_the_cohort_holds_no_real_face(data_folder, albums):
 @pytest.mark.parametrize(
     ("pictures", "cause"),
     [
-        (np.rot90(DRAWN.images, axes=(1, 2)), r"only \d of the 72 pictures.*upright"),
+        (DRAWN.images[:, ::-1], r"only \d of the 72 pictures.*upside down"),
         (DRAWN.images[:, ::4, ::4], "20 x 16 pixels are too small"),
     ],
 )

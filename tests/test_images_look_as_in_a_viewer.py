@@ -186,7 +186,7 @@ def test_a_changed_byte_in_a_png_never_gives_other_pixels(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-@pytest.mark.parametrize("side", [13_300, 100_000])
+@pytest.mark.parametrize("side", [14_500, 100_000])
 def test_the_pixel_limit_is_checked_from_the_header(tmp_path, side):
     path = tmp_path / "huge.png"
     Image.new("L", (1, 1)).save(path)

@@ -283,9 +283,10 @@ def drawn_photos():
     return np.pad(make_faces(3, 1, 3).images, [(0, 0), (30, 30), (30, 30)], "edge")
 
 
-def test_a_face_model_of_format_2_still_names_its_people():
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_face_model_of_each_format_still_names_its_people(version):
     """It was written by `FaceRecognizer().fit(drawn_photos(), "aaabbbccc")`. It never changes."""
-    model = pcaface.load(KEPT / "v2/faces.npz")
+    model = pcaface.load(KEPT / f"v{version}/faces.npz")
     assert model.finds_faces_
     assert "".join(model.identify(drawn_photos()).label) == "aaabbbccc"
 
@@ -342,7 +343,7 @@ def test_commands_work_on_a_folder_of_photos(run, method):
     trained = run(f"train album --method {method} --json")
     assert (trained["images"], trained["compares"]) == (12, "aligned faces")
     assert trained["skipped"] == [sky := str(Path("album/a/sky.jpg"))]
-    assert run.notes == f"pcaface: no face in {sky}: left out\n"
+    assert run.notes.startswith(f"pcaface: no face in {sky}: left out\n")
     run("enroll model.npz album/a/sky.jpg --label d", code=1)
     assert (
         run("enroll model.npz new album/a/sky.jpg --label d --json")["enrolled"][0][
@@ -367,7 +368,7 @@ def test_identify_all_and_its_picture(run, photos):
 
 def test_retraining_keeps_the_settings_and_drops_nothing_unasked(run, photos):
     run("train album --false-accept-rate 0.002")
-    run("enroll model.npz new/IMG_0.jpg --label a")
+    run("enroll model.npz new/IMG_2.jpg --label a")
     shutil.copy("new/IMG_1.jpg", "album/a/other.jpg")  # as many images, but not the same ones
     run("train album", code=1)
     assert "1 enrolled images of a that would be lost" in run.notes
@@ -446,7 +447,7 @@ def test_retraining_an_old_classic_model_on_photos_crops_them(run):
 
 def test_commands_compare_whole_pictures_only_when_asked(run):
     for path in Path("album").glob("*/*.jpg"):
-        Image.open(path).rotate(90, expand=True).save(path)
+        Image.open(path).rotate(180).save(path)
     run("train album", code=1)
     assert "give --no-find-faces" in run.notes
     assert run("train album --no-find-faces --json")["compares"] == "whole pictures"

@@ -16,14 +16,14 @@ from pcaface._tasks import in_runs
 from pcaface.filters.smoothing import resized
 from pcaface.recognition.classic import gallery, whitening
 from pcaface.recognition.classic.regression import onto_span
-from pcaface.recognition.encoding import encode_main, encode_run
+from pcaface.recognition.encoding import encode_all, encode_main, encode_run
 from pcaface.recognition.labels import person_means
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(people=24)
 
 
-@pytest.mark.parametrize("wanted", ["main", "subjects", "all"])
+@pytest.mark.parametrize("wanted", ["main", "subjects"])
 def test_an_encoding_does_not_depend_on_the_other_pictures(wanted):
     crops = FACES.images[::40]
     photos = np.pad(crops, [(0, 0), (30, 30), (70, 10)], "edge")
@@ -34,7 +34,7 @@ def test_an_encoding_does_not_depend_on_the_other_pictures(wanted):
     assert [own.tobytes() for own in together] == [
         encode_run([picture], wanted)[0].tobytes() for picture in pictures
     ]
-    assert len(together[len(crops) + 2]) == (2 if wanted in ("subjects", "all") else 1)
+    assert len(together[len(crops) + 2]) == (2 if wanted == "subjects" else 1)
 
 
 @pytest.mark.parametrize("zoom", [1, 3, 7])
@@ -70,11 +70,11 @@ def test_both_faces_of_a_close_up_are_possible_subjects(orl):
 
 def test_a_photo_is_converted_once_for_all_its_faces():
     photo = np.pad(np.hstack(FACES.images[:120:12]), [(0, 400), (0, 0)], "edge").astype(np.int32)
-    encode_run([photo[:80, :64]], "all")  # loads the bundled numbers
+    encode_all(photo[:80, :64])  # loads the bundled numbers
     peaks = []
     for picture in photo, photo.astype(float):
         tracemalloc.start()
-        assert len(encode_run([picture], "all")[0]) >= 8
+        assert len(encode_all(picture)) >= 8
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[0] < peaks[1] + 2 * 8 * photo.size

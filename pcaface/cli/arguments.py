@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from pcaface._text import printable
 from pcaface._version import __version__
-from pcaface.cli import demo, find, people, reconstruct, reports, training
+from pcaface.cli import demo, find, people, reconstruct, reports, sorting, training
 from pcaface.cli.output import Report
 from pcaface.detection.faces import SMALLEST_MIN_SIZE
 from pcaface.recognition.classic.linear import METRICS
@@ -22,6 +22,7 @@ from pcaface.recognition.classic.linear import METRICS
 SOURCE_HELP = "a folder per person, a flat folder, or a CSV list of path;label"
 EPILOG = """\
 example:
+  pcaface sort photos/ -o faces/
   pcaface train faces/ -o model.npz
   pcaface identify model.npz visitor.jpg
 
@@ -64,10 +65,12 @@ def make_parser() -> ArgumentParser:
         return sub
 
     _find(command(find.find, "find the faces in photos", "party.jpg --crops faces/ --plot a.png"))
+    _sort(command(sorting.sort, "copy photos into a folder for each person", "photos/ -o people/"))
     _train(command(training.train, "learn a model from labelled faces", "faces/ -o model.npz"))
     _identify(command(people.identify, "say who each image shows", "model.npz visitors/ --csv"))
     _enroll(command(people.enroll, "add faces to a model", "model.npz ada/*.jpg --label Ada"))
     _remove(command(people.remove, "remove people from a model", "model.npz Ada"))
+    _discard(command(people.discard, "remove single faces from a model", "model.npz 17"))
     _evaluate(command(reports.evaluate, "measure accuracy on unseen images", "faces/ --plot a.png"))
     _reconstruct(
         command(
@@ -85,11 +88,18 @@ def make_parser() -> ArgumentParser:
 def _find(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("images", metavar="IMAGE", type=Path, nargs="+", help="image files, folders or CSV lists")
-    add("--min-size", metavar="PIXELS", type=_min_size,
-        help="the smallest face to look for (default: 24, or more in a large photo)")
+    _min_size_option(parser)
     add("--crops", metavar="FOLDER", type=Path, help="write each face there, aligned")
     add("--size", metavar="HxW", type=_size, help="the size of those crops (default: 64x64)")
     add("--plot", metavar="PNG", type=Path, help="draw the boxes on the photos")
+
+
+def _sort(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("images", metavar="PHOTOS", type=Path, nargs="+", help="image files, folders or CSV lists")
+    add("-o", "--output", metavar="FOLDER", type=Path, required=True,
+        help="where the people's folders go; those already there are added to")
+    add("--model", metavar="MODEL", type=Path, help="name the folders of the people that it knows")
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -114,6 +124,9 @@ def _identify(parser: ArgumentParser) -> None:
     add("--plot", metavar="PNG", type=Path, help="draw the names on the photos")
     add("--top", metavar="N", type=_positive, default=1,
         help="list the N nearest people (default: 1)")
+    _min_size_option(parser, "with --all, ")
+    add("--false-accept-rate", metavar="RATE", type=float,
+        help="the share of strangers that may be named, this time only (default: the model's)")
 
 
 def _enroll(parser: ArgumentParser) -> None:
@@ -129,6 +142,12 @@ def _enroll(parser: ArgumentParser) -> None:
 def _remove(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="the model to change")
     parser.add_argument("labels", metavar="NAME", nargs="+", help="labels, as info lists them")
+
+
+def _discard(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="the model to change")
+    add("numbers", metavar="NUMBER", type=int, nargs="+", help="as info --plot shows them")
 
 
 def _evaluate(parser: ArgumentParser) -> None:
@@ -168,7 +187,8 @@ def _reconstruct(parser: ArgumentParser) -> None:
 def _info(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, nargs="?", help="omit it to describe the installation")
-    add("--plot", metavar="PNG", type=Path, help="draw the model's thresholds and eigenfaces")
+    add("--plot", metavar="PNG", type=Path,
+        help="draw the enrolled faces with their numbers, the thresholds and any eigenfaces")
 
 
 def _demo(parser: ArgumentParser) -> None:
@@ -208,6 +228,11 @@ def _reading_options(parser: ArgumentParser) -> None:
     text = "cut out each main face, for the classic methods (default: if the images are photos)"
     parser.add_argument("--crop", action=BooleanOptionalAction, help=text)
     _label_options(parser)
+
+
+def _min_size_option(parser: ArgumentParser, condition: str = "") -> None:
+    text = f"{condition}the smallest face to look for (default: 24, or more in a large photo)"
+    parser.add_argument("--min-size", metavar="PIXELS", type=_min_size, help=text)
 
 
 def _size_option(parser: ArgumentParser) -> None:

@@ -1,9 +1,11 @@
 """The files that commands read and write. Nothing unrelated is ever overwritten."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from pcaface._arrays import Array
 from pcaface._extras import require
@@ -19,6 +21,7 @@ from pcaface.plot.canvas import Figure, figure_to_draw_on
 from pcaface.recognition import AnyRecognizer, Recognizer
 
 PICTURE_MARK = "Drawn by pcaface"  # a comment in each picture, by which it may be replaced
+MARKS = PICTURE_MARK, PICTURE_MARK.encode()
 PICTURE_DPI = 130
 PHOTOS_DRAWN = 16
 SHEET_INCHES = 12
@@ -112,13 +115,18 @@ def require_destination(path: Path) -> None:
 
 def is_free_for_picture(path: Path) -> bool:
     """Whether nothing is there, or only a picture that an earlier command drew."""
+    return not path.exists() or picture_notes(path).get("comment") in MARKS
+
+
+def picture_notes(path: Path) -> dict[str, object]:
+    """The text in a PNG or GIF file, by name. Anything else has none."""
     if not path.is_file():
-        return not path.exists()
+        return {}
     try:
         with require("PIL.Image", "cli").open(path, formats=["PNG", "GIF"]) as image:
-            return image.info.get("comment") in (PICTURE_MARK, PICTURE_MARK.encode())
+            return dict(image.info)
     except OSError:
-        return False
+        return {}
 
 
 def check_picture_path(path: Path | None, suffixes: tuple[str, ...] = (".png",)) -> None:
@@ -137,12 +145,24 @@ def save_figure(figure: Figure, path: Path) -> None:
         figure.savefig(file, format="png", dpi=PICTURE_DPI, metadata={"comment": PICTURE_MARK})
 
 
-def save_picture(pixels: Array, path: Path) -> None:
+def save_picture(pixels: Array, path: Path, source: str) -> None:
+    """`source` is the `digest` of the photo that it was cut from."""
     check_picture_path(path)
-    mark = require("PIL.PngImagePlugin", "cli").PngInfo()
-    mark.add_text("comment", PICTURE_MARK)
     with replacing(path) as file:
-        require("PIL.Image", "cli").fromarray(pixels).save(file, "PNG", pnginfo=mark)
+        write_picture(pixels, file, source=source)
+
+
+def write_picture(pixels: Array, file: IO[bytes], **notes: str) -> None:
+    marks = require("PIL.PngImagePlugin", "cli").PngInfo()
+    for name, text in {"comment": PICTURE_MARK, **notes}.items():
+        marks.add_text(name, text)
+    require("PIL.Image", "cli").fromarray(pixels).save(file, "PNG", pnginfo=marks)
+
+
+def digest(path: Path) -> str:
+    """It tells a photo by its contents."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def draw_photos(

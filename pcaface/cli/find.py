@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
+from itertools import count
 from pathlib import Path
 
 from pcaface import plot
@@ -21,12 +22,13 @@ def find(options: Namespace) -> Report:
         raise ValueError("--size is the size of the crops, and needs --crops FOLDER")
     files.check_picture_path(options.plot)
     paths = files.image_paths(options.images)
-    stems = _distinct_stems(paths)
+    stems = _distinct_stems(paths, options.crops) if options.crops else {}
     if options.crops:
         options.crops.mkdir(parents=True, exist_ok=True)
 
     def rows_of(path: Path) -> list[Record]:
         rows: list[Record] = []
+        source = files.digest(path) if options.crops else ""
         for number, face in enumerate(find_faces(path, min_size=options.min_size), 1):
             row: Record = {
                 "path": str(path),
@@ -37,7 +39,7 @@ def find(options: Namespace) -> Report:
             row["score"] = face.score
             if options.crops:
                 row["crop"] = str(target := options.crops / f"{stems[path]}-{number}.png")
-                files.save_picture(face.crop(options.size or CROP_SIDE), target)
+                files.save_picture(face.crop(options.size or CROP_SIDE), target, source)
             rows.append(row)
         return rows
 
@@ -60,10 +62,21 @@ def find(options: Namespace) -> Report:
     return Report(facts, "faces", rows, errors=errors, columns=columns)
 
 
-def _distinct_stems(paths: list[Path]) -> dict[Path, str]:
-    """What to call each photo's crops. Photos of one name, in any case, get their place as well."""
+def _distinct_stems(paths: list[Path], crops: Path) -> dict[Path, str]:
+    """What to call each photo's crops. Photos of one name, in any case, get a number as well."""
     counts = Counter(path.stem.casefold() for path in paths)
-    return {
-        path: path.stem if counts[path.stem.casefold()] == 1 else f"{path.stem}~{place}"
-        for place, path in enumerate(paths, 1)
-    }
+    stems, taken = {}, set()
+    for place, path in enumerate(paths, 1):
+        first = path.stem if counts[path.stem.casefold()] == 1 else f"{path.stem}~{place}"
+        names = (f"{first}~{number}" if number > 1 else first for number in count(1))
+        free = (name for name in names if name.casefold() not in taken)
+        stems[path] = next(n for n in free if not _is_of_another(crops / f"{n}-1.png", path))
+        taken.add(stems[path].casefold())
+    return stems
+
+
+def _is_of_another(crop: Path, photo: Path) -> bool:
+    """Whether an earlier command cut this crop from some other photo."""
+    notes = files.picture_notes(crop)
+    is_ours = notes.get("comment") in files.MARKS
+    return is_ours and not (photo.is_file() and notes.get("source") == files.digest(photo))

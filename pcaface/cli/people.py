@@ -1,19 +1,21 @@
-"""``pcaface identify``, ``enroll`` and ``remove``."""
+"""``pcaface identify``, ``enroll``, ``remove`` and ``discard``."""
 
 import re
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
+
 from pcaface import plot
 from pcaface._arrays import batches
 from pcaface._tasks import in_runs, singly
-from pcaface._text import some_of
 from pcaface.cli import files, reading
 from pcaface.cli.find import BOX
 from pcaface.cli.output import Record, Report, progress
@@ -30,6 +32,10 @@ VERDICT = ("status", "label", "distance", "face_distance", "nearest")
 
 def identify(options: Namespace) -> Report:
     model = files.load_recognizer(options.model)
+    if options.min_size and not options.all:
+        raise ValueError("--min-size needs --all: without it, only each main face is looked for")
+    if options.false_accept_rate is not None:  # a threshold by hand would overrule it
+        model.set_params(false_accept_rate=options.false_accept_rate, threshold=None)
     if model.threshold_ is None:
         raise ValueError(
             f"{options.model} has no threshold that keeps strangers out: enrol more people or "
@@ -68,8 +74,9 @@ def identify(options: Namespace) -> Report:
 def _matches_by_file(model: Any, paths: list[Path], options: Namespace) -> list[list[Match] | str]:
     """The verdicts on each file, or why it cannot be read. Few images are held at once."""
     if options.all:
-        identify_all = singly(lambda path: list(model.identify_all(path, options.top)))
-        return files.each(paths, files.explaining(identify_all), "Identifying")
+        identify_all = partial(model.identify_all, top=options.top, min_size=options.min_size)
+        work = singly(lambda path: list(identify_all(path)))
+        return files.each(paths, files.explaining(work), "Identifying")
     results: list[list[Match] | str] = []
     pixels = FACE.itemsize if model.finds_faces_ else model.n_features_in_
     read_files = files.explaining(partial(model._read_files, labelled=False))
@@ -89,17 +96,35 @@ def enroll(options: Namespace) -> Report:
         paths, labels = _new_faces(options, model)
         labels = _as_enrolled(labels, model)
         images = files.each(paths, partial(model._read_files, labelled=True), "Reading images")
+        kept = list(range(len(paths)))
         with progress("Enrolling"):
-            try:
-                model.enroll(images, labels)
-            except NoFaceError as refusal:
-                faceless = [paths[i] for i in refusal.indices]
-                kept = sorted(set(range(len(paths))) - set(refusal.indices))
-                if not kept:
-                    raise ValueError(f"there is no face in {some_of(faceless)}") from None
-                reading.note_no_face(faceless)
-                model.enroll([images[i] for i in kept], labels := [labels[i] for i in kept])
-    return _change(options.model, model, "enrolled", Counter(labels))
+            while refusal := _try_to_enroll(model, images, labels, kept):
+                places = refusal.indices, refusal.unclear
+                left_out, unclear = ([paths[kept[i]] for i in some] for some in places)
+                if not (kept := np.delete(kept, refusal.indices).tolist()):
+                    raise ValueError("; ".join(reading.causes(left_out, unclear)))
+                reading.note_left_out(left_out, unclear)
+        first = len(model.labels_) - len(kept)
+        faces = reading.report_faces(model, [(paths[i], images[i]) for i in kept], first)
+    report = _change(options.model, model, "enrolled", Counter(labels[i] for i in kept))
+    return replace(report, details={"faces": faces})
+
+
+def _try_to_enroll(
+    model: AnyRecognizer, images: list[Any], labels: list[Label], rows: list[int]
+) -> NoFaceError | None:
+    try:
+        model.enroll([images[i] for i in rows], [labels[i] for i in rows])
+    except NoFaceError as refusal:
+        return refusal
+    return None
+
+
+def discard(options: Namespace) -> Report:
+    with files.editing(options.model) as model:
+        before = Counter(model.labels_.tolist())
+        model.discard(options.numbers)
+    return _change(options.model, model, "discarded", before - Counter(model.labels_.tolist()))
 
 
 def remove(options: Namespace) -> Report:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import compress
+from itertools import compress, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +13,15 @@ from pcaface._arrays import Array, Shape
 from pcaface._tasks import Work
 from pcaface._text import some_of
 from pcaface.cli import files
-from pcaface.cli.output import note, progress
+from pcaface.cli.find import BOX
+from pcaface.cli.output import Record, note, progress
 from pcaface.detection.faces import CROP_SIDE
 from pcaface.detection.main_faces import FILLS
 from pcaface.images.decoding import decode
 from pcaface.images.folders import Listing
 from pcaface.images.formats import has_image_suffix
 from pcaface.images.loading import list_faces, load_crops, load_stack
+from pcaface.images.pictures import is_record
 from pcaface.images.shots import shot_patterns
 from pcaface.recognition import FaceRecognizer, NoFaceWarning, encoding
 from pcaface.recognition.pictures import aligned_crops, commonest
@@ -87,7 +89,7 @@ def read_for(model: Any, listing: Listing, size: Shape | None, crop: bool | None
         images, has_face = load_crops(paths, shape, advance)
     if not has_face.any():
         raise ValueError("no face was found in any image: give --no-crop to use them whole")
-    note_no_face(faceless := list(compress(paths, ~has_face)))
+    note_left_out(faceless := list(compress(paths, ~has_face)))
     if "crop" in model.get_params():
         model.set_params(crop=True, image_shape=shape)
 
@@ -101,15 +103,43 @@ def without_faceless(model: Any, faces: TrainingSet) -> TrainingSet:
     if not isinstance(model, FaceRecognizer):
         return faces
     method, candidates = model._read_training_set(faces.images, faces.labels)
-    is_empty = method.read_labelled(candidates, faces.labels, None)[1]
-    note_no_face(list(compress(faces.paths, is_empty)))
+    _, is_empty, _ = method.read_labelled(candidates, faces.labels, None)
+    # The evaluation takes each photo's main face, so one with several is not unclear to it.
+    note_left_out(list(compress(faces.paths, is_empty)))
     images, labels, paths = (list(compress(column, ~is_empty)) for column in faces[:3])
     return faces._replace(images=images, labels=labels, paths=paths)
 
 
-def note_no_face(paths: list[Path]) -> None:
-    if paths:
-        note(f"no face in {some_of(paths)}: left out")
+def causes(left_out: list[Path], unclear: list[Path]) -> Iterator[str]:
+    several = set(unclear)
+    if faceless := [path for path in left_out if path not in several]:
+        yield f"no face in {some_of(faceless)}"
+    if unclear:
+        yield f"several faces, and none clearly the person's, in {some_of(unclear)}"
+
+
+def note_left_out(left_out: list[Path], unclear: Sequence[Path] = ()) -> None:
+    for cause in causes(left_out, list(unclear)):
+        note(f"{cause}: left out")
+    if unclear:
+        note("such photos can be used once there is one of that person alone")
+
+
+def has_several_faces(image: Any) -> bool:
+    return is_record(image) and len(image) > 1
+
+
+def report_faces(model: Any, photos: list[tuple[Path, Any]], first: int) -> list[Record]:
+    """Say which face was taken from each photo, whose numbers in the model start at `first`."""
+    faces, chosen, labels = [], [], model.labels_.tolist()
+    for number, (path, image), box in zip(count(first), photos, model.boxes_[first:].tolist()):
+        faces.append({"path": str(path), "number": number, "label": labels[number]})
+        faces[-1] |= dict(zip(BOX, box, strict=True))
+        if has_several_faces(image):
+            chosen.append(f"{path} (number {number}, at x={box[0]} y={box[1]})")
+    if chosen:
+        note(f"took one of several faces in {some_of(chosen)}. Check them with info --plot")
+    return faces
 
 
 @contextmanager

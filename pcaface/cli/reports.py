@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from pcaface import evaluation, plot
 from pcaface._backend import build_info
-from pcaface.cli import files, reading
+from pcaface.cli import files, reading, sheets
 from pcaface.cli.output import Record, Report, Share, note, progress
 from pcaface.cli.training import describe, make_model, method_of
 from pcaface.models import load
@@ -78,9 +78,17 @@ def info(options: Namespace) -> Report:
         panels.append(partial(plot.spectrum, model))
     if isinstance(model, Recognizer):
         counts.update(model.labels_.tolist())
-        panels.append(partial(plot.distances, model))
+        _, _, _, *samples, _ = model.calibration_
+        panels += [partial(plot.distances, model)] * any(map(len, samples))
     if options.plot:
-        _draw_panels(panels, options.plot, 10)
+        width, heights = 10.0, [CHART_INCHES[1]] * len(panels)
+        if counts and model.pictures_ is not None:
+            panels.insert(0, partial(sheets.draw_gallery, model))
+            wide, high = sheets.gallery_inches(model)
+            width, heights = max(width, wide), [high * max(width / wide, 1), *heights]
+        if not panels:
+            raise ValueError(f"{options.model} has nothing to draw")
+        _draw_panels(panels, options.plot, width, heights)
     rows = [{"label": label, "images": count} for label, count in counts.items()]
     return Report(describe(model, options.model), "enrolled", rows)
 
@@ -103,9 +111,13 @@ def _figures(result: evaluation.Evaluation) -> Record:
     }
 
 
-def _draw_panels(panels: list[Callable[..., object]], path: Path, inches_wide: float) -> None:
-    """Write one picture with these plots from top to bottom."""
-    figure = figure_to_draw_on(None, (inches_wide, CHART_INCHES[1] * len(panels)))
-    for draw, place in zip(panels, figure.subfigures(len(panels), squeeze=False).flat, strict=True):
+def _draw_panels(
+    panels: list[Callable[..., object]], path: Path, width: float, heights: Sequence[float] = ()
+) -> None:
+    """Write one picture with these plots from top to bottom. The sizes are in inches."""
+    heights = heights or [CHART_INCHES[1]] * len(panels)
+    figure = figure_to_draw_on(None, (width, sum(heights)))
+    places = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)
+    for draw, place in zip(panels, places.flat, strict=True):
         draw(figure=place)
     files.save_figure(figure, path)

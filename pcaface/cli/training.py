@@ -4,6 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pcaface.cli import files, reading, replacing
 from pcaface.cli.output import Record, Report, Share, note, progress
 from pcaface.pca import PCA
@@ -49,7 +51,7 @@ def train(options: Namespace) -> Report:
             model.fit(faces.images, progress=advance)
         else:
             model.fit(faces.images, faces.labels)
-    reading.note_no_face(faceless := [] if is_pca else [faces.paths[i] for i in model.skipped_])
+    left_out, taken = ([], []) if is_pca else _account(model, faces)
     if options.strangers:
         model.calibrate(
             files.each(files.image_paths([options.strangers]), faces.read, "Calibrating")
@@ -64,8 +66,18 @@ def train(options: Namespace) -> Report:
         note("these images set no threshold: add more, or give --strangers or --threshold")
     if isinstance(model, FaceRecognizer) and not model.finds_faces_:
         note("this model compares whole pictures, backgrounds too: see --find-faces")
-    skipped = [str(path) for path in faces.skipped + faceless]
-    return Report(describe(model, options.output), details={"skipped": skipped})
+    skipped = [str(path) for path in faces.skipped + left_out]
+    return Report(describe(model, options.output), details={"skipped": skipped, "faces": taken})
+
+
+def _account(model: Any, faces: reading.TrainingSet) -> tuple[list[Path], list[Record]]:
+    """Tell, and give, the photos that were left out and the faces that were taken."""
+    photos, skipped = list(zip(faces.paths, faces.images, strict=True)), model.skipped_.tolist()
+    left_out = [faces.paths[i] for i in skipped]
+    unclear = [faces.paths[i] for i in skipped if reading.has_several_faces(faces.images[i])]
+    reading.note_left_out(left_out, unclear)
+    kept = np.delete(np.arange(len(photos)), skipped)
+    return left_out, reading.report_faces(model, [photos[i] for i in kept], 0)
 
 
 def make_model(options: Namespace, old: Any = None) -> Any:

@@ -14,7 +14,8 @@ from pcaface.detection.candidates import Candidates
 from pcaface.detection.detector import load_detector
 from pcaface.detection.frames import MEAN_POINTS, Frames, boxes, fit_frames, resample
 from pcaface.detection.pyramid import BOX, NARROWEST_LEVEL, Pyramid
-from pcaface.images.decoding import as_grey, as_size
+from pcaface.images.decoding import as_size
+from pcaface.images.pictures import as_grey
 
 Box = tuple[int, int, int, int]
 

@@ -41,6 +41,32 @@ def prominences(faces: Candidates, shape: tuple[int, ...]) -> tuple[Floats, Floa
 def possible_subjects(
     pictures: Array, least_score: float, *, rivals: bool
 ) -> tuple[Candidates, Floats]:
+    """`upright_subjects`, or those of a photo that lies on its side, in the same coordinates."""
+    found, merits = upright_subjects(pictures, least_score, rivals=rivals)
+    height, width = pictures.shape[1:]
+    # A point z of the turned picture lies at origin + axis * z in the given one.
+    for turns, origin, axis in (1, width, 1j), (-1, 1j * height, -1j):
+        empty = np.arange(len(pictures))
+        if not len(empty := empty[~_are_among(empty, found.pictures[found.scores > 0])]):
+            break
+        turned = np.ascontiguousarray(np.rot90(pictures[empty], turns, (1, 2)))
+        faces, prominence = upright_subjects(turned, 0, rivals=rivals)
+        # Each further search is another chance of a false alarm, so it must find a clear face.
+        is_sure = _are_among(faces.pictures, faces.pictures[faces.scores > CLEAR])
+        faces = Candidates(origin + axis * faces.places, faces.scores, empty[faces.pictures])
+        kept = ~_are_among(found.pictures, faces.pictures[is_sure])
+        found = Candidates.joined([found.only(kept), faces.only(is_sure)])
+        order = np.argsort(found.pictures, kind="stable")
+        found, merits = (
+            found.only(order),
+            np.concatenate([merits[kept], prominence[is_sure]])[order],
+        )
+    return found, merits
+
+
+def upright_subjects(
+    pictures: Array, least_score: float, *, rivals: bool
+) -> tuple[Candidates, Floats]:
     """The main face in each picture of a grey stack, and if `rivals`, those that may be instead.
 
     They come picture by picture, with the most prominent first, and with their prominences.

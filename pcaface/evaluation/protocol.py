@@ -12,6 +12,7 @@ from pcaface._arrays import Array, Floats, Indices, Progress, as_count
 from pcaface.evaluation import metrics
 from pcaface.evaluation.results import Evaluation, OpenSet, SweepPoint
 from pcaface.evaluation.splits import Split, duplicates_across, make_splits
+from pcaface.images.pictures import as_pictures
 from pcaface.recognition.classic.gallery import VectorGallery
 from pcaface.recognition.classic.linear import LinearRecognizer
 from pcaface.recognition.classic.method import Method, Subspace
@@ -20,7 +21,7 @@ from pcaface.recognition.fitted import Reader
 from pcaface.recognition.gallery import FaceGallery
 from pcaface.recognition.labels import Labelled, Labels, as_labels, number_people
 from pcaface.recognition.matches import KNOWN, NOT_FACE
-from pcaface.recognition.pictures import aligned_crops, as_pictures
+from pcaface.recognition.pictures import aligned_crops
 from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
 from pcaface.recognition.score import as_distances
 
@@ -100,7 +101,7 @@ def evaluate(
     if not len(probes):
         raise ValueError("there is nothing to test on: no test image shows a person in training")
     if non_faces is not None and isinstance(model, LinearRecognizer) and model.crop:
-        non_faces = aligned_crops(as_pictures(non_faces, None), method.picture_shape)
+        non_faces = aligned_crops(as_pictures(non_faces), method.picture_shape)
     junk = stack[:0] if non_faces is None else method.read(non_faces)
     is_open = len(junk) > 0 or len(probes) < sum(len(test) for _, test in splits)
     variants, counts = _sweep_settings(model, n_components, levels)
@@ -139,6 +140,7 @@ def evaluate(
                 _trials(variant._method_for(method.picture_shape), stack, people, reported(closed)),
             )
         ],
+        sweep_components=max(counts) if counts else getattr(model, "n_components", None),
         duplicates=duplicates_across(stack, splits),
     )
 

@@ -87,6 +87,8 @@ class Evaluation:
         None unless there were strangers or non-faces.
     sweep : list of SweepPoint
         Empty unless `evaluate` was given `n_components` or `levels`.
+    sweep_components : int, float or None
+        The greatest `n_components` that was asked for. A level may have had fewer to give.
     duplicates : list of (int, int)
         Indices of a training image and a test image of one split that have the same pixels.
 
@@ -106,6 +108,7 @@ class Evaluation:
     open_set: OpenSet | None
     sweep: list[SweepPoint]
     duplicates: list[tuple[int, int]]
+    sweep_components: float | None = None
 
     def __str__(self) -> str:
         low, high = self.interval

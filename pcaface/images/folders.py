@@ -6,10 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pcaface.images.formats import is_image, without_image_suffix
+from pcaface.images.formats import has_raw_suffix, is_image, without_image_suffix
 
-# Besides dot files: where macOS's zip tool and Synology's servers keep look-alikes of each photo.
-_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+OWN_FOLDER = "_pcaface"  # where `pcaface sort` puts what is no person
+# Besides dot files: where systems and file servers keep deleted photos, and look-alikes of each.
+_SYSTEM_FOLDERS = {
+    OWN_FOLDER, "__macosx", "@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot",
+    "~snapshot", "$recycle.bin", "recycler", "system volume information", "lost+found",
+}  # fmt: skip
 _SPLIT = re.compile(
     r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval|gallery|probe|query|(un)?known)"
     r"([ _-]?(set|data|image|face))?s?",
@@ -29,10 +33,12 @@ def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
     """The images under `folder` and the stray files, each in natural order."""
     images: list[Path] = []
     strays: list[Path] = []
-    for path in _walk(folder, frozenset()):
-        (images if not _is_hidden(path.name) and is_image(path) else strays).append(path)
+    for path in walk(folder):
+        (images if not is_hidden(path.name) and is_image(path) else strays).append(path)
     if not images:
-        raise ValueError(f"no images in {folder}")
+        are_raw = any(has_raw_suffix(path.name) for path in strays)
+        advice = ": raw files must be exported as JPEGs first" if are_raw else ""
+        raise ValueError(f"no images in {folder}{advice}")
     return images, strays
 
 
@@ -95,7 +101,7 @@ def _labels_by_pattern(names: list[str], label_pattern: str | re.Pattern[str]) -
     return labels
 
 
-def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+def walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Every file under `folder`. A hidden folder, or a link back up, is yielded unopened."""
     real_folder = folder.resolve()
     if real_folder in ancestors:
@@ -104,14 +110,14 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     with os.scandir(folder) as scan:
         entries = sorted(scan, key=lambda entry: _natural_key(entry.name))
     for entry in entries:
-        if entry.is_dir() and not _is_hidden(entry.name):
-            yield from _walk(folder / entry.name, ancestors | {real_folder})
+        if entry.is_dir() and not is_hidden(entry.name):
+            yield from walk(folder / entry.name, ancestors | {real_folder})
         else:
             yield folder / entry.name
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in _SYSTEM_FOLDERS
 
 
 def _natural_key(name: str) -> tuple[list[str | int], str]:

@@ -122,7 +122,7 @@ def load_crops(
 
     shape = as_size(size) or (detection.CROP_SIDE, detection.CROP_SIDE)
     crops, has_face = np.empty((len(paths), *shape), np.uint8), np.zeros(len(paths), bool)
-    each = in_runs(paths, lambda run: detection.main_crops((decode(p, None) for p in run), shape))
+    each = in_runs(paths, lambda run: detection.main_crops(map(decode, run), shape))
     for i, crop in enumerate(each):
         if crop is not None:
             crops[i], has_face[i] = crop, True
@@ -159,6 +159,7 @@ def _describe_mixed_sizes(paths: Sequence[Path], shapes: list[tuple[int, ...]]) 
     height, width = usual
     return (
         f"the images differ in size: {count} of {len(paths)} are {height}x{width} (height x "
-        f"width), but {', '.join(named)}. Resize them all with size=({height}, {width}), or "
-        f"--size {height}x{width} on the command line"
+        f"width), but {', '.join(named)}. If they are whole photos, cut out their faces with "
+        f"crop=True, or --crop on the command line. If they are crops, resize them all with "
+        f"size=({height}, {width}), or --size {height}x{width}"
     )

@@ -14,6 +14,8 @@ def luma(pixels: Array) -> Array:
 
     Bytes give the bytes that Pillow would. Other types give floats.
     """
+    if pixels.shape[2] == 4 and not pixels[..., 3].any():  # unused, as in a screen grab
+        pixels = pixels[..., :3]
     height, width, channels = pixels.shape
     has_alpha = channels != 3
     is_bytes = pixels.dtype == np.uint8

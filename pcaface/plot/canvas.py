@@ -11,9 +11,14 @@ import sys
 from functools import lru_cache
 from typing import Any
 
-from pcaface._arrays import Array
+import numpy as np
+
+from pcaface._arrays import Array, is_face_object, is_picture
 from pcaface._extras import require
 from pcaface._text import printable
+from pcaface.images.decoding import decode
+from pcaface.images.depth import full_scale
+from pcaface.images.pictures import as_channels, as_grey
 
 type Figure = Any
 type Axes = Any
@@ -88,8 +93,22 @@ def tiles(figure: Figure | None, count: int, shape: tuple[int, ...], lines: int 
     return grid[:count]
 
 
+def in_colour(picture: Any, name: str) -> Array:
+    """A user's picture as RGB bytes, or as a grey array if it has no colour."""
+    if is_picture(picture) and not is_face_object(picture):
+        rgb = decode(picture, mode="RGB", name=name)
+    elif is_face_object(picture) or (pixels := as_channels(picture, name)).shape[2] < 3:
+        return as_grey(picture, name)
+    else:  # each channel is laid over white as a grey picture would be
+        rgb = np.dstack(
+            [as_grey(pixels[..., [c, c, c, *range(3, pixels.shape[2])]]) for c in range(3)]
+        )
+        rgb = np.rint(rgb * (255 / full_scale(rgb))).clip(0, 255).astype(np.uint8)
+    return rgb if (rgb != rgb[..., :1]).any() else rgb[..., 0]
+
+
 def draw(axes: Axes, image: Array, limits: Limits = OWN_RANGE, **options: Any) -> None:
-    """Draw an image in grey, from black to white over `limits`."""
+    """Draw an image. A grey one runs from black to white over `limits`."""
     low, high = limits
     axes.imshow(image, cmap="gray", vmin=low, vmax=high, origin="upper", aspect="equal", **options)
     axes.set_axis_off()

@@ -112,8 +112,7 @@ def sweep(results: Results, *, figure: Figure | None = None) -> Figure:
         levels, counts, accuracies = map(np.array, zip(*sorted(result.sweep), strict=True))
         if by_level:
             axes.plot(levels, accuracies, ".-")
-            span = " to ".join(map(str, sorted({counts.min(), counts.max()})))
-            captions.append(f"{name}{span} components")
+            captions.append(name + _setting(result.sweep_components))
         else:
             for level in np.unique(levels):
                 axes.semilogx(counts[levels == level], accuracies[levels == level], ".-")
@@ -151,6 +150,12 @@ def convergence(
         axes.set_yscale("log")
     canvas.in_integers(axes.xaxis)
     return _caption(axes, captions, "lower left")
+
+
+def _setting(n_components: float | None) -> str:
+    if isinstance(n_components, float):
+        return f"{n_components:.0%} of the variance"
+    return f"{n_components or 'all'} components"
 
 
 def _named[Result: (Evaluation, JacobiResult)](

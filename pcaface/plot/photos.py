@@ -1,12 +1,11 @@
 """A photo with its faces marked."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pcaface._extras import require
 from pcaface.detection import Face, find_faces
-from pcaface.filters.smoothing import rescaled
-from pcaface.images.decoding import as_grey
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
 from pcaface.recognition.matches import KNOWN, UNKNOWN, Match
@@ -34,9 +33,8 @@ def faces(
     -------
     matplotlib.figure.Figure
     """
-    picture = as_grey(image, "image")
-    axes = _photo(picture, figure)
-    found = find_faces(picture) if found is None else found
+    axes = _photo(image, figure)
+    found = find_faces(image) if found is None else found
     for face in found:
         caption = f"score {face.score:.1f}" if len(found) <= CROWD else ""
         _mark(axes, face.box, caption, canvas.ORANGE)
@@ -60,7 +58,7 @@ def names(image: Any, matches: Iterable[Match], *, figure: Figure | None = None)
     -------
     matplotlib.figure.Figure
     """
-    axes = _photo(as_grey(image, "image"), figure)
+    axes = _photo(image, figure)
     for match in matches:
         if match.status == KNOWN:
             _mark(axes, match.box, canvas.person(match.label, 30), canvas.GREEN)
@@ -69,13 +67,14 @@ def names(image: Any, matches: Iterable[Match], *, figure: Figure | None = None)
     return axes.figure
 
 
-def _photo(picture: Any, figure: Figure | None) -> Axes:
+def _photo(image: Any, figure: Figure | None) -> Axes:
     """Axes that show the picture, in the coordinates of its own pixels."""
-    (height, width), longer = picture.shape, max(picture.shape)
+    picture = canvas.in_colour(image, "image")
+    (height, width), longer = picture.shape[:2], max(picture.shape[:2])
     inches = (max(PHOTO_INCHES * width / longer, 2), max(PHOTO_INCHES * height / longer, 2))
     [axes] = canvas.panels(figure, inches, 1, 1)
-    drawn = rescaled(picture, DRAWN_PIXELS / longer) if longer > DRAWN_PIXELS else picture
-    canvas.draw(axes, drawn, extent=(0, width, height, 0))
+    step = math.ceil(longer / DRAWN_PIXELS)
+    canvas.draw(axes, picture[::step, ::step], extent=(0, width, height, 0))
     axes.autoscale(False)
     return axes
 

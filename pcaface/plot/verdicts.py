@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._arrays import Floats, as_numbers
-from pcaface.images.decoding import as_grey
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
 from pcaface.recognition import AnyRecognizer
@@ -49,7 +48,7 @@ def candidates(
     ValueError
         If `gallery` does not hold one image for each that is enrolled.
     """
-    probe = as_grey(probe, "probe")
+    shown = canvas.in_colour(probe, "probe")
     photos = None if gallery is None else as_numbers(gallery, "gallery")
     if photos is not None and photos.ndim < 3:
         raise ValueError(f"gallery must be a stack of images, not of shape {photos.shape}")
@@ -68,7 +67,7 @@ def candidates(
         for i, axes in enumerate(rest):
             caption = f"{names[i]}\ndistance {_rounded(match.candidate_distances[i])}"
             canvas.show(axes, photos[match.candidate_indices[i]], caption)
-    canvas.show(first, probe, "probe")
+    canvas.show(first, shown, "probe")
 
     within = f"distance {_rounded(match.distance)}, threshold {_rounded(matches.threshold)}"
     verdict = {
@@ -90,7 +89,8 @@ def distances(
 ) -> Figure:
     """Draw histograms of ``distance`` and ``face_distance``, each with its threshold.
 
-    If no images are given, it draws the distances that the model set its thresholds from.
+    If no images are given, it draws the distances that the model set its thresholds from. A
+    model that finds faces has none for ``face_distance``, so that panel is then left out.
 
     Parameters
     ----------
@@ -122,11 +122,13 @@ def distances(
         faces = [("faces", canvas.BLUE, calibration.face_distances)]
         unlike = nearest if calibration.face_rule == "distance" else faces
 
-    left, right = canvas.panels(figure, (10, 3.8), 1, 2)
+    has_faces = any(len(values) for _, _, values in unlike)
+    left, *others = canvas.panels(figure, (10, 3.8), 1, 1 + has_faces)
     left.set(title="Known below the threshold", xlabel="distance to the nearest enrolled face")
-    right.set(title="Not a face above the threshold", xlabel="face distance")
     _histograms(left, nearest, calibration.threshold)
-    _histograms(right, unlike, calibration.face_threshold)
+    for right in others:
+        right.set(title="Not a face above the threshold", xlabel="face distance")
+        _histograms(right, unlike, calibration.face_threshold)
     return left.figure
 
 

@@ -5,6 +5,7 @@ from pcaface.recognition.classic.eigenfaces import Eigenfaces
 from pcaface.recognition.classic.fisherfaces import Fisherfaces
 from pcaface.recognition.comparison import Comparison, compare
 from pcaface.recognition.face_recognizer import FaceRecognizer
+from pcaface.recognition.grouping import encode, group
 from pcaface.recognition.matches import Match, Matches
 from pcaface.recognition.notices import NoFaceError, NoFaceWarning
 from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
@@ -23,4 +24,6 @@ __all__ = [
     "NotCalibratedError",
     "Recognizer",
     "compare",
+    "encode",
+    "group",
 ]

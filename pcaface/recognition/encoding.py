@@ -9,16 +9,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Indices, pieces
+from pcaface._arrays import Array, Floats, Indices, is_face_object, pieces
 from pcaface._tasks import in_runs
-from pcaface.detection.faces import CROP_SIDE, cut_out, search
+from pcaface.detection.candidates import Candidates
+from pcaface.detection.faces import CROP_SIDE, Face, cut_out, search
 from pcaface.detection.frames import boxes, fit_frames, to_frame
 from pcaface.detection.main_faces import possible_subjects, stacks
+from pcaface.images.pictures import is_record
 from pcaface.recognition import face_space
 from pcaface.recognition.face_space import CROPS_AT_ONCE, ENCODING, ZERO_LEVEL, descriptions
 from pcaface.recognition.features.borders import frame_widths
 from pcaface.recognition.features.detail import fine_detail
-from pcaface.recognition.pictures import as_bytes, grey, is_encoded, thumbnails
+from pcaface.recognition.pictures import as_bytes, grey, thumbnails
 
 FACE = np.dtype(
     [
@@ -28,13 +30,12 @@ FACE = np.dtype(
         ("detail", np.uint8, CROP_SIDE**2),  # of the whole picture, if that is a tight crop
         ("detail_size", np.int32),  # the entries of `detail` that are used
         ("confidence", np.float32),  # the face finder's score
-        ("prominence", np.float32),
         ("box", np.int32, 4),
         ("size", np.int32, 2),  # of the picture
     ]
 )
 
-type Wanted = Literal["main", "subjects", "all"]
+type Wanted = Literal["main", "subjects"]
 
 DOUBTFUL = -3  # a confidence from here to zero is no face, but is the best guess for `predict`
 NOTHING = -100  # the confidence of a record that stands for a picture with nothing in it
@@ -53,6 +54,18 @@ def encode_main(pictures: Sequence[Any], with_detail: bool = True) -> Array:
     return main_faces(list(in_runs(pictures, lambda run: encode_run(run, "main", with_detail))))
 
 
+def encode_all(picture: Any, min_size: float | None = None) -> Array:
+    """A record of each face that `find_faces` would give."""
+    if is_face_object(picture):
+        return _record_of(picture)
+    stack = grey(picture)[None]
+    faces = search(stack, min_size)
+    records = _records(stack, faces)
+    _measure(records, stack, faces.pictures, with_detail=True)
+    encode_crops(records)
+    return records
+
+
 def encode_subjects(pictures: Sequence[Any]) -> list[Array]:
     """The records of the faces in each picture that its label might refer to."""
     return list(in_runs(pictures, lambda run: encode_run(run, "subjects")))
@@ -61,13 +74,13 @@ def encode_subjects(pictures: Sequence[Any]) -> list[Array]:
 def encode_run(pictures: Iterable[Any], wanted: Wanted, with_detail: bool = True) -> list[Array]:
     """For each picture, a record of each wanted face, or else one record that is no face.
 
-    wanted : "main", "subjects" or "all"
+    wanted : "main" or "subjects"
         The subjects are the main face, and then the others that a label might refer to.
     """
     each: list[Array] = []
-    for are_encoded, alike in groupby(pictures, is_encoded):
-        if are_encoded:
-            each += alike
+    for are_found, alike in groupby(pictures, lambda p: is_record(p) or is_face_object(p)):
+        if are_found:
+            each += (own if is_record(own) else _record_of(own) for own in alike)
         else:
             for stack in stacks(map(grey, alike)):
                 rows, records = detect(stack, wanted, with_detail)
@@ -122,19 +135,26 @@ def detect(stack: Array, wanted: Wanted, with_detail: bool = True) -> tuple[Indi
         blanks["confidence"], blanks["cohort"] = NOTHING, (0, 1)
         found.append((np.flatnonzero(is_empty), blanks))
     pictures, records = np.concatenate([own for own, _ in found]), joined(own for _, own in found)
-    records["size"] = stack.shape[1:]
-    tight = np.flatnonzero((face_shares(records) >= TIGHT) & with_detail)
-    for rows in pieces(tight, CROPS_AT_ONCE):
-        set_details(records, rows, thumbnails(stack[pictures[rows]]))
+    _measure(records, stack, pictures, with_detail)
     if (pictures[1:] < pictures[:-1]).any():
         order = np.argsort(pictures, kind="stable")
         return pictures[order], records[order]
     return pictures, records
 
 
+def _record_of(face: Face) -> Array:
+    """A face that `find_faces` gave is not looked for again, so it cannot be missed or mistaken."""
+    record, places = np.zeros(1, FACE), face.points[None] @ (1, 1j)
+    record["crop"] = as_bytes(face.crop(rounded=False)[None])
+    record["points"] = to_frame(fit_frames(places), places)[..., None].view(float)
+    record["confidence"], record["box"], record["size"] = face.score, face.box, face.box[:1:-1]
+    encode_crops(record)
+    return record
+
+
 def _faces_within_frames(stack: Array, wanted: Wanted) -> Iterator[tuple[Indices, Array]]:
     """The faces, and the picture that each is in. A frame round a photo is no part of it."""
-    margins = np.zeros((len(stack), 2), np.intp) if wanted == "all" else frame_widths(stack)
+    margins = frame_widths(stack)
     for top, left in sorted({*map(tuple, margins.tolist()), (0, 0)}, reverse=True):
         if not len(alike := np.flatnonzero((margins == (top, left)).all(axis=1))):
             continue
@@ -148,18 +168,24 @@ def _faces_within_frames(stack: Array, wanted: Wanted) -> Iterator[tuple[Indices
 
 
 def _faces_in(stack: Array, wanted: Wanted) -> tuple[Indices, Array]:
-    if wanted == "all":
-        faces = search(stack)
-        prominence = np.zeros(len(faces.scores))
-    else:
-        faces, prominence = possible_subjects(stack, DOUBTFUL, rivals=wanted == "subjects")
+    faces, _ = possible_subjects(stack, DOUBTFUL, rivals=wanted == "subjects")
     if wanted == "subjects":
-        kept = (faces.scores > 0) | (faces.ranks() == 0)
-        faces, prominence = faces.only(kept), prominence[kept]
+        faces = faces.only((faces.scores > 0) | (faces.ranks() == 0))
+    return faces.pictures, _records(stack, faces)
+
+
+def _records(stack: Array, faces: Candidates) -> Array:
     frames, records = fit_frames(faces.places), np.zeros(len(faces.scores), FACE)
     if len(records):
         records["crop"] = as_bytes(cut_out(stack, faces.pictures, frames, (CROP_SIDE, CROP_SIDE)))
         records["points"] = to_frame(frames, faces.places)[..., None].view(float)
-        records["confidence"], records["prominence"] = faces.scores, prominence
-        records["box"] = boxes(frames, stack.shape)
-    return faces.pictures, records
+        records["confidence"], records["box"] = faces.scores, boxes(frames, stack.shape)
+    return records
+
+
+def _measure(records: Array, stack: Array, pictures: Indices, with_detail: bool) -> None:
+    """Fill in what is taken from the whole pictures."""
+    records["size"] = stack.shape[1:]
+    tight = np.flatnonzero((face_shares(records) >= TIGHT) & with_detail)
+    for rows in pieces(tight, CROPS_AT_ONCE):
+        set_details(records, rows, thumbnails(stack[pictures[rows]]))

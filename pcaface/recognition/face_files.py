@@ -16,7 +16,7 @@ from pcaface.recognition.rows import Rows
 # Each entry's name, and its type in the file
 FOUND: dict[str, Any] = {
     "crop": np.uint8, "points": np.float32, "detail_size": np.int32, "confidence": np.float32,
-    "prominence": np.float32, "box": np.int32, "size": np.int32,
+    "box": np.int32, "size": np.int32,
 }  # fmt: skip
 ENCODED: dict[str, Any] = {
     "identity": np.float16, "conditions": np.float32, "length": np.float32, "cohort": np.float32,

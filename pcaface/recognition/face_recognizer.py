@@ -10,14 +10,15 @@ from pcaface._archive import Archive
 from pcaface._arrays import Array, Shape, as_shape
 from pcaface.detection.faces import USUAL_MIN_SIZE
 from pcaface.detection.main_faces import CLEAR
+from pcaface.images.pictures import as_pictures, is_record
 from pcaface.recognition import encoding
 from pcaface.recognition.classic.whole_pictures import WholePictures, shrink
 from pcaface.recognition.face_state import FaceReader
 from pcaface.recognition.fitted import Reader
 from pcaface.recognition.labels import as_labels, number_people
-from pcaface.recognition.matches import Matches
+from pcaface.recognition.matches import Matches, named_once
 from pcaface.recognition.notices import TooFewFacesError
-from pcaface.recognition.pictures import as_pictures, commonest, is_encoded
+from pcaface.recognition.pictures import commonest
 from pcaface.recognition.recognizer import Recognizer
 
 ENOUGH_FACES = 0.3  # of the pictures must show a face, or of the labels must have a clear one
@@ -49,7 +50,8 @@ class FaceRecognizer(Recognizer[Any]):
     threshold_, face_threshold_ : float
         The limits in use. `calibration_` has the evidence for them.
     skipped_ : array of int
-        The indices of the images that the last `fit` left out for showing no face.
+        The indices of the images that the last `fit` left out: they show no face, or several of
+        which none is clearly the labelled person.
 
     References
     ----------
@@ -72,14 +74,18 @@ class FaceRecognizer(Recognizer[Any]):
 
     find_faces: bool = True
 
-    def identify_all(self, picture: Any, top: int = 5) -> Matches:
+    def identify_all(self, picture: Any, top: int = 5, *, min_size: float | None = None) -> Matches:
         """`identify` every face in one picture. The rows come in the order of `find_faces`.
+
+        Nobody is in a photo twice. So of faces that match one person, only the nearest is named.
 
         Parameters
         ----------
         picture : array, Pillow image or path
         top : int
             How many candidates to list for each face.
+        min_size : float, optional
+            The smallest face to look for, as in `find_faces`.
 
         Returns
         -------
@@ -98,8 +104,7 @@ class FaceRecognizer(Recognizer[Any]):
             raise ValueError(
                 "this model compares whole pictures: fit one with find_faces=True, on photos"
             )
-        [faces] = encoding.encode_run([picture], "all")
-        return self._judge(state, faces[encoding.is_face(faces)], top)
+        return named_once(self._judge(state, encoding.encode_all(picture, min_size), top))
 
     def _read_training_set(self, images: Any, labels: Any) -> tuple[Reader, Sequence[Array]]:
         if not isinstance(self.find_faces, bool | np.bool):
@@ -108,7 +113,7 @@ class FaceRecognizer(Recognizer[Any]):
         pictures = as_pictures(images, shape)
         if not len(pictures):
             raise ValueError("there is nothing to learn from: images is empty")
-        if len(pictures) == 1 and np.size(labels) > 1 and not is_encoded(pictures[0]):
+        if len(pictures) == 1 and np.size(labels) > 1 and not is_record(pictures[0]):
             raise ValueError(
                 f"there is 1 picture but {np.size(labels)} labels. If images holds flattened rows, "
                 "give image_shape=(height, width)"

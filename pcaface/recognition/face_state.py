@@ -10,14 +10,14 @@ import numpy as np
 
 from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Indices, Shape, batches
+from pcaface.images.pictures import as_pictures
 from pcaface.recognition import encoding, face_files
 from pcaface.recognition.calibration import ENOUGH_PEOPLE, ENOUGH_STRANGERS, Calibration, Source
 from pcaface.recognition.encoding import FACE, NOTHING, is_face
-from pcaface.recognition.fitted import FittedState, Reader
+from pcaface.recognition.fitted import FittedState, LabelledStack, Reader
 from pcaface.recognition.gallery import FaceGallery, evenly
 from pcaface.recognition.labelled_faces import choose_faces
 from pcaface.recognition.labels import DISTANCES_AT_ONCE, Label, as_labels, rank_within_person
-from pcaface.recognition.pictures import as_pictures
 from pcaface.recognition.score import as_distances, crowding, encoding_scores
 from pcaface.recognition.threshold import impostor_threshold, lower_quantile, prior_threshold
 
@@ -45,11 +45,11 @@ class FaceReader(Reader):
     def read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
         return encoding.encode_run(paths, "subjects" if labelled else "main")
 
-    def read_labelled(self, images: Any, labels: Any, earlier: Any) -> tuple[Array, Array]:
+    def read_labelled(self, images: Any, labels: Any, earlier: Any) -> LabelledStack:
         each = encoding.encode_subjects(as_pictures(images, self.usual_size))
         enrolled = earlier.gallery if earlier else FaceGallery.of(np.empty(0, FACE), [])
-        faces = choose_faces(each, as_labels(labels, len(each)), enrolled)
-        return faces, ~is_face(faces)
+        faces, is_unclear = choose_faces(each, as_labels(labels, len(each)), enrolled)
+        return LabelledStack(faces, ~is_face(faces), is_unclear)
 
     def read_strangers(self, images: Any) -> Array:
         faces = self.read(images)
@@ -80,10 +80,10 @@ class FaceState(FittedState[FaceReader, FaceGallery]):
     def enrolling(self, stack: Array, labels: list[Label]) -> Self:
         return replace(self, gallery=self.gallery.adding(stack, labels))
 
-    def removing(self, person: int, threshold: float) -> Self:
-        distances = as_distances(self.gallery.scores(self.strangers)[:, person])
-        gallery = self.gallery.only(np.flatnonzero(self.gallery.people != person))
-        return replace(self, gallery=gallery, strangers=self.strangers[distances > threshold])
+    def keeping(self, is_kept: Array, threshold: float) -> Self:
+        scores = self.gallery.scores(self.strangers)[:, self.gallery.left_without_images(is_kept)]
+        strangers = self.strangers[(as_distances(scores) > threshold).all(axis=1)]
+        return replace(self, gallery=self.gallery.keeping(is_kept), strangers=strangers)
 
     def calibrated_on(self, stack: Array) -> Self:
         return replace(self, strangers=stack)
@@ -141,6 +141,10 @@ class FaceState(FittedState[FaceReader, FaceGallery]):
     @property
     def pictures(self) -> Array:
         return self.gallery.faces["crop"]
+
+    @property
+    def boxes(self) -> Indices:
+        return self.method.boxes(self.gallery.faces)
 
     @property
     def n_strangers(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,12 @@ from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface._tables import Names
 from pcaface.recognition.calibration import Calibration
 from pcaface.recognition.labels import Label, Labelled
+
+
+class LabelledStack(NamedTuple):
+    stack: Array
+    is_empty: Array  # the picture shows no face...
+    is_unclear: Array  # ...or several, of which none is clearly the labelled person
 
 
 class Reader(ABC):
@@ -35,8 +41,8 @@ class Reader(ABC):
         """The little that `read` or `read_labelled` needs of each, so that many can be held."""
 
     @abstractmethod
-    def read_labelled(self, images: Any, labels: Any, earlier: Any) -> tuple[Array, Array]:
-        """The stack for pictures of named people, and which of them show no face.
+    def read_labelled(self, images: Any, labels: Any, earlier: Any) -> LabelledStack:
+        """The stack for pictures of named people.
 
         `earlier` is the state that they are to join, or None.
         """
@@ -81,8 +87,8 @@ class FittedState[R: Reader, G: Labelled](ABC):
     def enrolling(self, stack: Array, labels: list[Label]) -> Self: ...
 
     @abstractmethod
-    def removing(self, person: int, threshold: float) -> Self:
-        """Without this person, or the strangers that are within `threshold` of them."""
+    def keeping(self, is_kept: Array, threshold: float) -> Self:
+        """With only these images, and no stranger within `threshold` of a person who has none."""
 
     @abstractmethod
     def calibrated_on(self, stack: Array) -> Self: ...
@@ -111,6 +117,11 @@ class FittedState[R: Reader, G: Labelled](ABC):
     @abstractmethod
     def pictures(self) -> Array | None:
         """What is kept of each enrolled image."""
+
+    @property
+    @abstractmethod
+    def boxes(self) -> Indices:
+        """Where each enrolled face was in its picture."""
 
     @property
     @abstractmethod

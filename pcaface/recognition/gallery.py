@@ -27,7 +27,7 @@ from pcaface.recognition.score import as_distances, detail_scores, encoding_scor
 # That genuine score is in two parts: from the encodings, and from the detail.
 TEMPLATE = np.dtype([*ENCODING, ("genuine", np.float32, 2)])
 ALL = slice(None)
-NEAR_COPY = 0.15  # the distance within which two pictures, as of a webcam's burst, count as one
+NEAR_COPY = 2  # times the genuine score of clear pictures; beyond, as in a burst, two count as one
 MOST_AVERAGED = 256  # pictures of a person; more would hardly move their mean
 
 
@@ -63,17 +63,22 @@ class FaceGallery(Labelled):
         people, rows = np.concatenate([self.people, added]), self.rows.appended(faces)
         templates = np.empty(len(names), TEMPLATE)
         templates[: len(self.labels)] = self.templates
-        affected = np.flatnonzero(np.isin(people, added))
-        for own in rows_by_person(people[affected]):
-            sample = affected[evenly(own, MOST_AVERAGED)]
-            templates[people[sample[:1]]] = _template(rows.array[sample])
+        _renew(templates, rows.array, people, np.isin(people, added))
         return FaceGallery(names, people, rows, templates)
+
+    def keeping(self, is_kept: Array) -> FaceGallery:
+        """The gallery that these images alone would have made."""
+        kept = self.only(np.flatnonzero(is_kept))
+        has_lost = np.isin(self.people[is_kept], self.people[~is_kept])
+        _renew(kept.templates, kept.faces, kept.people, has_lost)
+        return kept
 
     def only(self, images: Indices) -> FaceGallery:
         """Just these images, which come in order. Their people keep their templates."""
-        persons, people = np.unique(self.people[images], return_inverse=True)
-        labels = tuple(self.labels[person] for person in persons)
-        return FaceGallery(labels, people, Rows(self.faces[images]), self.templates[persons])
+        persons, people = number_people(self.people[images].tolist())
+        numbers = np.array(persons, np.intp)
+        labels = tuple(self.labels[person] for person in numbers)
+        return FaceGallery(labels, people, Rows(self.faces[images]), self.templates[numbers])
 
     def scores(self, probes: Array, with_detail: bool | None = None) -> Floats:
         """Of each probe against each person: their template, and their best matching detail."""
@@ -108,6 +113,14 @@ def evenly(items: Indices, most: int) -> Indices:
     return items[np.arange(most) * (len(items) - 1) // (most - 1)]
 
 
+def _renew(templates: Array, faces: Array, people: Indices, is_affected: Array) -> None:
+    """Make anew, in place, the templates of the people whose images are affected."""
+    affected = np.flatnonzero(is_affected)
+    for own in rows_by_person(people[affected]):
+        sample = affected[evenly(own, MOST_AVERAGED)]
+        templates[people[sample[:1]]] = _template(faces[sample])
+
+
 def _template(faces: Array) -> Array:
     """Of one person. With only one picture, or copies of one, the genuine score is NaN."""
     template = np.full(1, np.nan, TEMPLATE)
@@ -115,7 +128,8 @@ def _template(faces: Array) -> Array:
         set_encodings(template, ALL, faces)
         return template
 
-    is_copy = as_distances(encoding_scores(faces, faces)) < NEAR_COPY
+    clear = face_space.bundled().coefficients.clear_genuine
+    is_copy = encoding_scores(faces, faces) > NEAR_COPY * clear
     np.fill_diagonal(is_copy, True)
     tested = np.flatnonzero(~is_copy.all(axis=1))
     # The first mean is of all the pictures. Each further one leaves out a picture and its copies.

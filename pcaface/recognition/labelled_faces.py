@@ -1,61 +1,90 @@
-"""Which of the faces in a labelled photo is the labelled person."""
+"""Which of the faces in a labelled photo is the labelled person, if that is clear."""
 
 from itertools import compress
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats
+from pcaface._arrays import Array, Floats, Indices
+from pcaface.detection.main_faces import SETTLED
 from pcaface.recognition.encoding import is_face, joined, main_faces
-from pcaface.recognition.gallery import FaceGallery
+from pcaface.recognition.gallery import FaceGallery, evenly
 from pcaface.recognition.labels import Label, number_people, rows_by_person
 from pcaface.recognition.score import EVEN_BET, as_distances, encoding_scores
+from pcaface.recognition.threshold import prior_threshold
 
+MUCH_LARGER = 1.4  # in side, than every other face: twice the area
+# The shares of strangers who may pass for the person, and be ruled out as someone else
+WRONG_FACES, WRONG_RIVALS = 0.02, 0.001
 WITNESSES = 30  # other photos of the person that are asked
-PROMINENCE_WEIGHT = 0.03  # being e times as prominent is worth this much distance
 
 
-def choose_faces(each: list[Array], labels: list[Label], enrolled: FaceGallery) -> Array:
-    """One record for each picture.
+def choose_faces(each: list[Array], labels: list[Label], known: FaceGallery) -> tuple[Array, Array]:
+    """One record for each picture, and which pictures have several faces but no clear choice.
 
-    Of several faces, it is the one that agrees best with the person's other photos, and is nobody
-    else's.
+    The surest evidence goes first, and each face that it settles is evidence for the next step.
     """
     chosen = main_faces(each)
     is_open = np.array([len(faces) > 1 for faces in each], bool)
     if not is_open.any():
-        return chosen
-
-    is_plain = is_face(chosen) & ~is_open
-    known = enrolled.adding(chosen[is_plain], list(compress(labels, is_plain)))
-    _, people = number_people(labels, known.labels)
-    for own in rows_by_person(people):
-        if not len(open_rows := own[is_open[own]]):
-            continue
-        person = people[own[0]]
-        settled = list(enrolled.faces[np.flatnonzero(enrolled.people == person)[-WITNESSES:], None])
-        handicaps = {i: _handicaps(each[i], known, person) for i in open_rows}
-        # At first any face of another photo may be the person. Then only its chosen one is.
-        witnesses = {i: each[i] for i in own[is_face(chosen)[own]][:WITNESSES]}
-        for _ in range(2):
-            for i in open_rows:
-                others = settled + [faces for j, faces in witnesses.items() if j != i]
-                chosen[i] = each[i][np.argmin(handicaps[i] + _distances(each[i], others))]
-            witnesses = {i: chosen[i : i + 1].copy() for i in witnesses}
-    return chosen
+        return chosen, is_open
+    is_new = is_face(chosen) & ~is_open
+    for rule in _matching, _matching, _largest, _recurring, _matching:
+        known = known.adding(chosen[is_new], list(compress(labels, is_new)))
+        _, people = number_people(labels, known.labels)
+        is_new = np.zeros(len(each), bool)
+        for own in rows_by_person(people):
+            for i in own[is_open[own]]:
+                others = [each[j] for j in evenly(own[own != i], WITNESSES)]
+                if len(found := rule(Photo(each[i], known, people[i], others))) == 1:
+                    chosen[i], is_new[i] = each[i][found[0]], True
+        is_open &= ~is_new
+    return chosen, is_open
 
 
-def _handicaps(faces: Array, known: FaceGallery, person: int) -> Floats:
-    """What counts against each face: being small or aside, and being like someone else."""
-    distances = as_distances(encoding_scores(faces, known.templates))
-    rivals = distances[:, np.arange(len(known.labels)) != person].min(axis=1, initial=EVEN_BET)
-    shares = (faces["prominence"] / max(faces["prominence"][0], 1)).clip(0.01)
-    return np.asarray(-rivals - PROMINENCE_WEIGHT * np.log(shares))
+class Photo:
+    """The faces in one photo of a person, beside what is known so far. Rules give some of them."""
+
+    def __init__(self, faces: Array, known: FaceGallery, person: int, others: list[Array]) -> None:
+        self.faces, self.others = faces, others
+        distances = as_distances(encoding_scores(faces, known.templates))
+        is_person = np.arange(len(known.labels)) == person
+        self.has_pictures = bool(is_person.any())
+        self.to_person = distances[:, is_person].min(axis=1, initial=np.inf)
+        to_rival = distances[:, ~is_person].min(axis=1, initial=np.inf)
+        sure, likely = (_limit(known.genuine[~is_person], r) for r in (WRONG_RIVALS, WRONG_FACES))
+        # Someone else's face is not this person's, however large it is.
+        self.is_free = to_rival > self.to_person.clip(max=sure)
+        self.is_disputed = self.has_pictures & (to_rival < self.to_person.clip(max=likely))
+        # One picture is not taken to be clear here: a choice among a few faces is an easy one.
+        self.limit = _limit(np.nan_to_num(known.genuine[is_person]), WRONG_FACES)
 
 
-def _distances(faces: Array, photos: list[Array]) -> Floats:
-    """From each face to the nearest one in a photo, on average over the photos."""
-    if not photos:
-        return np.zeros(len(faces))
-    starts = np.cumsum([0, *map(len, photos[:-1])])
-    distances = as_distances(encoding_scores(faces, joined(photos)))
-    return np.asarray(np.minimum.reduceat(distances, starts, 1).mean(axis=1))
+def _limit(genuine: Array, rate: float) -> float:
+    return float(as_distances(prior_threshold(genuine, rate)))
+
+
+def _matching(photo: Photo) -> Indices:
+    """The face that agrees best with the person's settled pictures, if it agrees."""
+    distances = np.where(photo.is_free, photo.to_person, np.inf)
+    return np.flatnonzero(distances <= min(distances.min(), photo.limit))
+
+
+def _largest(photo: Photo) -> Indices:
+    """The face that is much the largest, unless it is likely the wrong one."""
+    sides = np.sqrt(photo.faces["box"][:, 2:].prod(axis=1, dtype=float)) * photo.is_free
+    is_sure = photo.faces["confidence"] > SETTLED  # the others may be false alarms
+    sides *= is_sure if is_sure.any() else 1
+    largest = np.flatnonzero(sides * MUCH_LARGER > sides.max())
+    is_outdone = (photo.to_person > EVEN_BET) & (photo.to_person.min() < EVEN_BET)
+    return largest[:0] if (is_outdone | photo.is_disputed)[largest].any() else largest
+
+
+def _recurring(photo: Photo) -> Indices:
+    """Of someone who is never alone, the faces that also seem to be in their other photos."""
+    if photo.has_pictures or len(photo.others) < 2:
+        return np.empty(0, np.intp)
+    starts = np.cumsum([0, *map(len, photo.others[:-1])])
+    distances = as_distances(encoding_scores(photo.faces, joined(photo.others)))
+    usual: Floats = np.median(np.minimum.reduceat(distances, starts, 1), axis=1)
+    is_plain = usual.min(where=photo.is_free, initial=np.inf) <= photo.limit
+    return np.flatnonzero((usual < EVEN_BET) & photo.is_free & is_plain)

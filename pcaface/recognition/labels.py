@@ -33,6 +33,9 @@ class Labelled:
     def label_array(self) -> Array:
         return label_array(self.labels)
 
+    def left_without_images(self, is_kept: Array) -> Indices:
+        return np.setdiff1d(self.people, self.people[is_kept])
+
     def by_person(self, reduction: np.ufunc, table: Floats) -> Floats:
         """From a column for each image to one for each person, as by `np.minimum`."""
         order, starts = self._in_order

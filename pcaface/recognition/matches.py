@@ -1,7 +1,7 @@
 """The three-way verdict on each probe, with the evidence for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import index
 from typing import NamedTuple
 
@@ -96,3 +96,14 @@ class Matches:
 
     def __iter__(self) -> Iterator[Match]:
         return (self[probe] for probe in range(len(self)))
+
+
+def named_once(matches: Matches) -> Matches:
+    """Of the faces that got one label, all but the nearest become unknown."""
+    status, label, given = matches.status.copy(), matches.label.copy(), set()
+    for face in np.argsort(matches.distance, kind="stable"):
+        if label[face] in given:
+            status[face], label[face] = UNKNOWN, None
+        elif status[face] == KNOWN:
+            given.add(label[face])
+    return replace(matches, status=status, label=label)

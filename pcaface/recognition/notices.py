@@ -1,6 +1,7 @@
 """What a recogniser tells its user about the pictures that it was given."""
 
 import warnings
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -11,23 +12,28 @@ from pcaface.detection.faces import USUAL_MIN_SIZE
 from pcaface.recognition.labels import Label
 
 CALLER = 4  # frames up: this module, the method and its decorator lie between
+_ADVICE = ". Add a photo of the person alone, or give their face from find_faces as the image"
 
 
 class NoFaceError(ValueError):
-    """Some of the images given to `enroll` show no face.
+    """Some of the images given to `enroll` show no face that is clearly the labelled person's.
 
     Parameters
     ----------
     indices : list of int
         The places of those images. They are kept as the attribute `indices`.
+    unclear : list of int
+        Those of them that show several faces, where the others show none. Also an attribute.
     """
 
-    def __init__(self, indices: list[int]) -> None:
-        super().__init__(indices)
-        self.indices = indices
+    def __init__(self, indices: list[int], unclear: Sequence[int] = ()) -> None:
+        super().__init__(indices, unclear)
+        self.indices, self.unclear = indices, list(unclear)
 
     def __str__(self) -> str:
-        return f"{_no_face(self.indices)}, so nothing was enrolled"
+        return f"{_causes(self.indices, self.unclear)}, so nothing was enrolled" + _ADVICE * bool(
+            self.unclear
+        )
 
 
 class TooFewFacesError(ValueError):
@@ -38,23 +44,24 @@ class TooFewFacesError(ValueError):
 
     def advising(self, remedy: str) -> str:
         return (
-            f"{self.args[0]}. Faces must be upright, turned towards the camera and at least "
+            f"{self.args[0]}. Faces must not be upside down or in profile, and must be at least "
             f"{USUAL_MIN_SIZE} pixels across. To compare whole pictures instead, such as ready "
             f"crops or things that are not faces, {remedy}"
         )
 
 
 class NoFaceWarning(UserWarning):
-    """Some of the images given to `fit` show no face, and were left out."""
+    """Some of the images given to `fit` show no face that is clearly the labelled person's."""
 
 
-def warn_of_skipped(is_empty: Array, labels: list[Label]) -> None:
-    if is_empty.any():
-        message = f"{_no_face(np.flatnonzero(is_empty).tolist())}. Such images are left out"
-        kept = set(compress(labels, ~is_empty))
+def warn_of_skipped(is_skipped: Array, is_unclear: Array, labels: list[Label]) -> None:
+    if is_skipped.any():
+        places = (np.flatnonzero(flags).tolist() for flags in (is_skipped, is_unclear))
+        message = f"{_causes(*places)}. Such images are left out"
+        kept = set(compress(labels, ~is_skipped))
         if lost := [label for label in dict.fromkeys(labels) if label not in kept]:
             message += f", which leaves none of {some_of(list(map(repr, lost)))}"
-        warnings.warn(NoFaceWarning(message), stacklevel=CALLER)
+        warnings.warn(NoFaceWarning(message + _ADVICE * bool(is_unclear.any())), stacklevel=CALLER)
 
 
 def warn_of_same_person(pairs: list[tuple[Label, Label]], new: list[Label]) -> None:
@@ -68,5 +75,13 @@ def warn_of_same_person(pairs: list[tuple[Label, Label]], new: list[Label]) -> N
         )
 
 
-def _no_face(indices: list[int]) -> str:
-    return f"there is no face in image{'s' * (len(indices) > 1)} {some_of(indices)}"
+def _causes(indices: list[int], unclear: list[int]) -> str:
+    causes = {
+        "there is no face": sorted(set(indices) - set(unclear)),
+        "there are several faces, and none is clearly the labelled person's,": unclear,
+    }
+    return "; ".join(
+        f"{cause} in image{'s' * (len(own) > 1)} {some_of(own)}"
+        for cause, own in causes.items()
+        if own
+    )

@@ -6,6 +6,7 @@ a model goes on with its vectors alone, and is saved again without pictures.
 
 import math
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Shape
 from pcaface.pca.projection import rebuild
+from pcaface.recognition.classic.gallery import VectorGallery
 from pcaface.recognition.classic.impostors import SUPPLIED, Impostors
 from pcaface.recognition.classic.linear import ALL, LinearRecognizer, LinearSubspace
 from pcaface.recognition.classic.state import ClassicState, cross_validated
@@ -27,7 +29,7 @@ from pcaface.recognition.encoding import FACE, set_details
 from pcaface.recognition.face_files import saved_faces
 from pcaface.recognition.face_recognizer import FaceRecognizer
 from pcaface.recognition.features.vectors import lengths
-from pcaface.recognition.labels import Label
+from pcaface.recognition.labels import Label, number_people
 from pcaface.recognition.pictures import thumbnail_shape
 from pcaface.recognition.recognizer import AnyRecognizer
 
@@ -57,7 +59,7 @@ def _faces_of_format_2(archive: Archive) -> Array:
     confidence = archive.array("score", np.float32, (None,))
     faces, side = np.zeros(len(confidence), FACE), FACE["crop"].shape
     faces["confidence"] = confidence
-    for name in "points", "prominence", "box", "size":
+    for name in "points", "box", "size":
         faces[name] = archive.array(name, FACE[name].base.type, faces[name].shape)
     archive.check((faces["size"] > 0).all(), "a size is not positive")
     rows = np.flatnonzero(archive.array("has_crop", np.bool, (len(faces),)))
@@ -123,13 +125,15 @@ class StateWithoutPictures(ClassicState[Any, Any]):
         state = self._adding(stack, labels)
         return state._relearnt() if self._refit_is_due(len(stack)) else state
 
-    def removing(self, person: int, threshold: float) -> Self:
-        before, is_kept = self.gallery, self.impostors.owners != SUPPLIED
-        is_kept[~is_kept] = ~self._strangers_who_are(person, threshold)
-        after = before.only(np.delete(np.arange(len(before.labels)), person))
-        impostors = Impostors._make(column[is_kept] for column in self.impostors)
-        vectors, owners, _ = impostors.without(person)
-        impostors = Impostors.of(vectors, owners - (owners > person), after)
+    def keeping(self, is_kept: Array, threshold: float) -> Self:
+        before, (vectors, owners, _) = self.gallery, self.impostors
+        labels = list(compress(before.image_labels, is_kept))
+        after = VectorGallery.of(self.subspace, before.vectors[is_kept], labels)
+        # Nothing says which image a held-out vector came from, so all of its person's go.
+        stays = ~np.isin(owners, before.people[~is_kept])
+        stays[owners == SUPPLIED] = ~self._strangers_to_erase(is_kept, threshold)
+        numbers = np.append(number_people(before.labels, after.labels)[1], SUPPLIED)
+        impostors = Impostors.of(vectors[stays], numbers[owners[stays]], after)
         return replace(self, gallery=after, impostors=impostors)._relearnt()
 
     def calibrated_on(self, stack: Array) -> Self:

@@ -1,6 +1,5 @@
-"""The pictures that users give to a recogniser, and the small copies that it keeps of them."""
+"""The small copies that a recogniser makes of pictures: aligned crops and thumbnails."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -8,37 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from pcaface._arrays import Array, Shape, as_numbers, ends_in_channels
+from pcaface._arrays import Array, Shape, is_face_object
 from pcaface._tasks import in_runs
 from pcaface.detection.faces import CROP_SIDE
 from pcaface.detection.main_faces import main_crops
 from pcaface.filters.smoothing import resized
-from pcaface.images.decoding import as_grey, is_picture
+from pcaface.images.pictures import as_grey
 
 THUMBNAIL_SAMPLES = 8 * CROP_SIDE  # along a side; more would hardly change the averages
-
-
-def as_pictures(images: Any, shape: Shape | None) -> Sequence[Any]:
-    """The separate pictures in one picture, a stack, any collection, or flattened rows."""
-    if is_picture(images):
-        return [images]
-    if is_encoded(images):
-        return [images[i : i + 1] for i in range(len(images))]
-    if isinstance(images, Iterable) and getattr(images, "dtype", np.dtype(object)).kind in "OU":
-        items = list(images.to_numpy() if hasattr(images, "to_numpy") else images)
-        if not items or is_picture(items[0]) or is_encoded(items[0]) or np.ndim(items[0]) > 1:
-            return items
-        images = items
-    array: Any = as_numbers(images, "images")
-    if shape and array.shape != shape and array.shape[1:] == (math.prod(shape),):
-        return list(array.reshape(len(array), *shape))
-    is_one = array.ndim < 3 or (array.ndim == 3 and ends_in_channels(array.shape))
-    return [array] if is_one and array.shape != (0,) else list(array)
-
-
-def is_encoded(value: object) -> bool:
-    """The records of the faces that were found in a picture may stand for it."""
-    return isinstance(value, np.ndarray) and "identity" in (value.dtype.names or ())
 
 
 def grey(picture: Any) -> Array:
@@ -57,8 +33,11 @@ def aligned_crops(pictures: Sequence[Any], shape: Shape) -> Array:
     """
     black = np.zeros(shape, np.uint8)
 
+    def read(picture: Any) -> Array:
+        return picture.crop(shape) if is_face_object(picture) else grey(picture)
+
     def cut(run: Sequence[Any]) -> Iterator[Array]:
-        for are_crops, alike in groupby(map(grey, run), lambda picture: picture.shape == shape):
+        for are_crops, alike in groupby(map(read, run), lambda picture: picture.shape == shape):
             if are_crops:
                 yield from alike
             else:

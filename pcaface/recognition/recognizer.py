@@ -1,7 +1,7 @@
 """The public behaviour that all recognisers share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import wraps
@@ -97,20 +97,24 @@ class Recognizer[F: AnyState](Estimator):
         Warns
         -----
         NoFaceWarning
-            If some images show no face. They are left out, and `skipped_` holds their indices.
+            If some images show no face, or several of which none is clearly the labelled person.
+            They are left out, and `skipped_` holds their indices.
         """
         limits = self._limits()
         labels = list(labels) if isinstance(labels, Iterator) else labels
         method, pictures = self._read_training_set(images, labels)
         names = as_labels(labels, len(pictures))
-        stack, is_empty = method.read_labelled(pictures, names, None)
-        kept = stack[~is_empty] if is_empty.any() else stack
-        state = _state_type(method).fit(method, kept, list(compress(names, ~is_empty)))
+        stack, is_empty, is_unclear = method.read_labelled(pictures, names, None)
+        is_skipped = is_empty | is_unclear
+        if is_unclear.any() and is_skipped.all():
+            raise notices.NoFaceError(list(range(len(stack))), np.flatnonzero(is_unclear).tolist())
+        kept = stack[~is_skipped] if is_skipped.any() else stack
+        state = _state_type(method).fit(method, kept, list(compress(names, ~is_skipped)))
         limits.calibration(state)  # it refuses thresholds on another scale
-        notices.warn_of_skipped(is_empty, names)
+        notices.warn_of_skipped(is_skipped, is_unclear, names)
         notices.warn_of_same_person(state.lookalikes(names), names)
         self._adopt("_fitted_state", lambda _: replace(state, columns=column_names(images)))
-        self.skipped_ = np.flatnonzero(is_empty)
+        self.skipped_ = np.flatnonzero(is_skipped)
         return self
 
     @takes_x_and_y
@@ -132,14 +136,15 @@ class Recognizer[F: AnyState](Estimator):
         Raises
         ------
         NoFaceError
-            If any image shows no face. Then none is enrolled.
+            If any image shows no face that is clearly the person's. Then none is enrolled.
         """
         state = self._fitted
         labels = list(labels) if isinstance(labels, Iterator) else labels
-        stack, is_empty = state.method.read_labelled(self._checked_input(images), labels, state)
+        pictures = self._checked_input(images)
+        stack, is_empty, is_unclear = self._reader.read_labelled(pictures, labels, state)
         names = as_labels(labels, len(state.checked(stack)))
-        if is_empty.any():
-            raise notices.NoFaceError(np.flatnonzero(is_empty).tolist())
+        if refused := np.flatnonzero(is_empty | is_unclear).tolist():
+            raise notices.NoFaceError(refused, np.flatnonzero(is_unclear).tolist())
         if names:
             if not set(names) <= set(state.gallery.labels):
                 warn_of_lookalikes([*state.gallery.labels, *names])
@@ -169,7 +174,37 @@ class Recognizer[F: AnyState](Estimator):
         def without(state: F) -> F:
             if name not in state.gallery.labels:
                 raise ValueError(f"nobody is enrolled with the label {name!r}")
-            return state.removing(state.gallery.labels.index(name), limits.loosest(state))
+            is_kept = state.gallery.people != state.gallery.labels.index(name)
+            return state.keeping(is_kept, limits.loosest(state))
+
+        return self._update(without)
+
+    def discard(self, indices: Any) -> Self:
+        """Forget single enrolled pictures. A person who has none left is removed.
+
+        Parameters
+        ----------
+        indices : int or sequence of int
+            Places in `labels_`. The pictures after them move up.
+
+        Returns
+        -------
+        Recognizer
+            This model.
+
+        Raises
+        ------
+        ValueError
+            If one is not such a place. Then none is forgotten.
+        """
+        places = list(indices) if isinstance(indices, Iterable) else [indices]
+        limits = self._limits()
+
+        def without(state: F) -> F:
+            is_kept = np.ones(count := len(state.gallery.people), bool)
+            for place in places:
+                is_kept[as_count(place, "the number of an enrolled picture", 0, count - 1)] = False
+            return state.keeping(is_kept, limits.loosest(state)) if places else state
 
         return self._update(without)
 
@@ -298,6 +333,11 @@ class Recognizer[F: AnyState](Estimator):
         """What the model keeps of each enrolled image. A file of format 1 keeps none."""
         pictures = self._fitted.pictures
         return None if pictures is None else pictures.copy()
+
+    @property
+    def boxes_(self) -> Indices:
+        """Where each enrolled face was in its picture, as in `Matches.box`."""
+        return self._fitted.boxes
 
     @property
     def n_strangers_(self) -> int:

@@ -16,6 +16,7 @@ from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Indices, Shape, as_shape
 from pcaface.detection.faces import CROP_SIDE
 from pcaface.distance import sqeuclidean
+from pcaface.images.pictures import as_pictures
 from pcaface.linalg import product, summarise
 from pcaface.pca.basis import as_wanted
 from pcaface.pca.projection import project
@@ -35,7 +36,7 @@ from pcaface.recognition.classic.smooth_band import SmoothBand
 from pcaface.recognition.classic.state import ClassicState
 from pcaface.recognition.features.vectors import lengths, unit_rows
 from pcaface.recognition.labels import Labels
-from pcaface.recognition.pictures import aligned_crops, as_pictures
+from pcaface.recognition.pictures import aligned_crops
 from pcaface.recognition.recognizer import Recognizer
 from pcaface.wavelet.banks import Wavelet
 
@@ -255,12 +256,12 @@ class LinearRecognizer(Recognizer[ClassicState[LinearMethod, LinearSubspace]]):
     def _read_training_set(self, images: Any, labels: Labels) -> tuple[LinearMethod, Array]:
         if self.crop:
             shape = as_shape(self.image_shape or (CROP_SIDE, CROP_SIDE), "image_shape")
-            images = aligned_crops(as_pictures(images, None), shape)
+            images = aligned_crops(as_pictures(images), shape)
         stack = as_training_stack(images, labels, self.image_shape)
         return self._method_for((stack.shape[1], stack.shape[2])), stack
 
     def _input(self, images: Any) -> Any:
-        return aligned_crops(as_pictures(images, None), self.image_shape_) if self.crop else images
+        return aligned_crops(as_pictures(images), self.image_shape_) if self.crop else images
 
     def _read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
         return list(self._input(paths)) if self.crop else super()._read_files(paths, labelled)

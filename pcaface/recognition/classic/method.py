@@ -13,7 +13,7 @@ from pcaface.distance import sqeuclidean
 from pcaface.images.decoding import decode
 from pcaface.recognition.classic.pixels import PixelRange, as_stack
 from pcaface.recognition.classic.screening import is_flat, non_faces
-from pcaface.recognition.fitted import Reader
+from pcaface.recognition.fitted import LabelledStack, Reader
 
 # A method that relearns does so once this share of the gallery came after the last time. The sizes
 # at which that happens grow geometrically, so enrolling one by one costs a fixed number of fits.
@@ -72,10 +72,11 @@ class Method[S: Subspace](Reader):
     def read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
         return [decode(path, self.shape) for path in paths]
 
-    def read_labelled(self, images: Any, labels: Any, earlier: Any) -> tuple[Array, Array]:
+    def read_labelled(self, images: Any, labels: Any, earlier: Any) -> LabelledStack:
         stack = self.read(images)
         has_earlier = earlier and len(earlier.enrolled.array)
-        return stack, non_faces(stack, earlier.enrolled.array if has_earlier else stack)
+        is_empty = non_faces(stack, earlier.enrolled.array if has_earlier else stack)
+        return LabelledStack(stack, is_empty, np.zeros_like(is_empty))
 
     def read_strangers(self, images: Any) -> Array:
         stack = self.read(images)

@@ -185,6 +185,10 @@ class ClassicState[M: Method[Any], S: Subspace](FittedState[M, VectorGallery]):
         return self.enrolled.array
 
     @property
+    def boxes(self) -> Indices:
+        return self.method.boxes(self.gallery.vectors)
+
+    @property
     def n_strangers(self) -> int:
         return int(np.count_nonzero(self.impostors.owners == SUPPLIED))
 
@@ -222,17 +226,17 @@ class ClassicState[M: Method[Any], S: Subspace](FittedState[M, VectorGallery]):
             n_unlearnt=self.n_unlearnt + len(stack),
         )
 
-    def removing(self, person: int, threshold: float) -> Self:
-        kept = self.gallery.people != person
-        labels = list(compress(self.gallery.image_labels, kept))
-        n_learnt = int(kept[: len(kept) - self.n_unlearnt].sum())
-        strangers = self.strangers[~self._strangers_who_are(person, threshold)]
-        return self.rebuilt(self.method, self.enrolled.array[kept], labels, n_learnt, strangers)
+    def keeping(self, is_kept: Array, threshold: float) -> Self:
+        labels = list(compress(self.gallery.image_labels, is_kept))
+        n_learnt = int(is_kept[: len(is_kept) - self.n_unlearnt].sum())
+        strangers = self.strangers[~self._strangers_to_erase(is_kept, threshold)]
+        return self.rebuilt(self.method, self.enrolled.array[is_kept], labels, n_learnt, strangers)
 
-    def _strangers_who_are(self, person: int, threshold: float) -> Array:
+    def _strangers_to_erase(self, is_kept: Array, threshold: float) -> Array:
         """Someone may have been given to `calibrate` before they were enrolled."""
         vectors = self.impostors.vectors[self.impostors.owners == SUPPLIED]
-        distances = self.gallery.only(np.array([person])).person_distances(vectors)[:, 0]
+        gone = self.gallery.only(self.gallery.left_without_images(is_kept))
+        distances = Impostors.supplied(vectors, gone).distances
         return (distances <= threshold) | are_no_strangers(distances, self.impostors, self.genuine)
 
     def calibrated_on(self, stack: Array) -> Self:

@@ -18,6 +18,7 @@ from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface._tasks import in_runs
 from pcaface.detection.main_faces import stacks
 from pcaface.filters.smoothing import resized
+from pcaface.images.pictures import as_pictures
 from pcaface.linalg import dot_products
 from pcaface.recognition.classic.genuine import (
     NEAR_COPY,
@@ -30,7 +31,7 @@ from pcaface.recognition.classic.whitening import Shrinkage, Whitening
 from pcaface.recognition.features import maps
 from pcaface.recognition.features.vectors import unit_rows
 from pcaface.recognition.labels import person_means
-from pcaface.recognition.pictures import as_pictures, grey, thumbnail_shape, thumbnails
+from pcaface.recognition.pictures import grey, thumbnail_shape, thumbnails
 
 SMALLEST_SIDE, WORKING_SIDE = 8, 64
 CELLS = 12  # of the coarse band

@@ -1,0 +1,74 @@
+"""Whatever users give as a picture, or as several, to grey arrays."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pcaface._arrays import (
+    MOST_CHANNELS,
+    Array,
+    Shape,
+    as_numbers,
+    ends_in_channels,
+    is_face_object,
+    is_picture,
+    require_finite,
+)
+from pcaface.images.decoding import decode
+from pcaface.images.luma import luma
+
+
+def as_grey(picture: Any, name: str = "picture") -> Array:
+    """One picture as a 2-D grey array, which may be read-only. A grey array is not copied.
+
+    An image, be it a path, bytes, a file object or Pillow's, gives what `load_image` does. A `Face`
+    gives its crop. An array or a tensor of grey or RGB pixels, with or without alpha, keeps its
+    scale.
+    """
+    if is_picture(picture) and not is_face_object(picture):
+        return decode(picture, name=name)
+    pixels = as_channels(picture.crop() if is_face_object(picture) else picture, name)
+    return pixels[..., 0] if pixels.shape[2] == 1 else luma(pixels)
+
+
+def as_channels(picture: Any, name: str) -> Array:
+    """An array or a tensor as (height, width, channels). Tensors often have the channels first."""
+    given = as_numbers(picture, name)
+    pixels = given[..., None] if given.ndim == 2 else given
+    if pixels.ndim == 3 and pixels.shape[2] > MOST_CHANNELS and len(pixels) in (1, 3, 4):
+        pixels = np.moveaxis(pixels, 0, 2)
+    if not pixels.size or pixels.ndim != 3 or pixels.shape[2] > MOST_CHANNELS:
+        raise ValueError(
+            f"{name} has shape {given.shape}, but one picture is (height, width) or (height, "
+            "width, channels), with 1 to 4 channels: grey or RGB, then perhaps alpha"
+        )
+    require_finite(pixels, name)
+    return pixels
+
+
+def as_pictures(images: Any, shape: Shape | None = None) -> Sequence[Any]:
+    """The separate pictures in one picture, a stack, any collection, or rows of this shape."""
+    if is_picture(images):
+        return [images]
+    if is_record(images):
+        return [images[i : i + 1] for i in range(len(images))]
+    if hasattr(images, "to_numpy"):  # a column or a table, of pandas or polars
+        images = images.to_numpy()
+    is_numeric = hasattr(images, "shape") and getattr(images.dtype, "kind", "f") not in "OUT"
+    if isinstance(images, Iterable) and not is_numeric:
+        items = list(images)
+        if not items or is_picture(items[0]) or is_record(items[0]) or np.ndim(items[0]) > 1:
+            return items
+        images = items
+    array: Any = as_numbers(images, "images")
+    if shape and array.shape != shape and array.shape[1:] == (math.prod(shape),):
+        return list(array.reshape(len(array), *shape))
+    is_one = array.ndim < 3 or (array.ndim == 3 and ends_in_channels(array.shape))
+    return [array] if is_one and array.shape != (0,) else list(array)
+
+
+def is_record(value: object) -> bool:
+    """A recogniser's records of the faces in a picture may stand for it."""
+    return isinstance(value, np.ndarray) and "identity" in (value.dtype.names or ())

@@ -75,7 +75,7 @@ def test_a_grey_array_is_not_copied():
     assert np.shares_memory(as_grey(RGBA[..., :1]), RGBA)
 
 
-@pytest.mark.parametrize("shape", [(), (5,), (0, 4), (3, 8, 8), (2, 8, 8, 3)])
+@pytest.mark.parametrize("shape", [(), (5,), (0, 4), (5, 8, 8), (2, 8, 8, 3)])
 def test_other_shapes_are_refused(shape):
     with pytest.raises(ValueError, match="photo has shape"):
         as_grey(np.zeros(shape), "photo")

@@ -54,7 +54,7 @@ def sort(options: Namespace) -> Report:
         )
         errors += [result for result in found.values() if isinstance(result, str)]
         photos = {path: own for path, own in found.items() if not isinstance(own, str)}
-        models = [(model, folder_name)] if model else []
+        models: list[Any] = [(model, folder_name)] if model else []
         if photos and (earlier := _model_of(folder)):
             models.append((earlier, str))
         copies = _copy(photos, digests, folder, models)
@@ -78,7 +78,8 @@ def _new_photos(paths: list[Path], folder: SortedFolder) -> tuple[dict[Path, str
 
 def _model_of(folder: SortedFolder) -> FaceRecognizer | None:
     """The people whose folders are there already, under the names that those have now."""
-    paths, names = [], []
+    paths: list[Path] = []
+    names: list[str] = []
     for name in folder.people:
         own = folder.photos[name]
         paths += [own[i] for i in evenly(np.arange(len(own)), PHOTOS_LEARNT)]
@@ -100,7 +101,8 @@ def _copy(
     owners = np.repeat(np.arange(len(photos)), np.array(counts, np.intp))
     with progress("Grouping"):
         names = _names(faces, owners, folder, models)
-    copies, shown = [], defaultdict(list)
+    copies: list[Record] = []
+    shown: dict[str, list[int]] = defaultdict(list)
     with progress("Copying") as advance:
         for number, (path, count) in enumerate(zip(photos, counts, strict=True)):
             rows = owners.searchsorted(number) + np.arange(count)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pcaface._arrays import (
-    MOST_CHANNELS,
     Array,
     Shape,
     as_numbers,
@@ -29,23 +28,22 @@ def as_grey(picture: Any, name: str = "picture") -> Array:
     """
     if is_picture(picture) and not is_face_object(picture):
         return decode(picture, name=name)
-    pixels = as_channels(picture.crop() if is_face_object(picture) else picture, name)
-    return pixels[..., 0] if pixels.shape[2] == 1 else luma(pixels)
+    pixels = as_pixels(picture.crop() if is_face_object(picture) else picture, name)
+    return pixels if pixels.ndim == 2 else luma(pixels)
 
 
-def as_channels(picture: Any, name: str) -> Array:
-    """An array or a tensor as (height, width, channels). Tensors often have the channels first."""
-    given = as_numbers(picture, name)
-    pixels = given[..., None] if given.ndim == 2 else given
-    if pixels.ndim == 3 and pixels.shape[2] > MOST_CHANNELS and len(pixels) in (1, 3, 4):
-        pixels = np.moveaxis(pixels, 0, 2)
-    if not pixels.size or pixels.ndim != 3 or pixels.shape[2] > MOST_CHANNELS:
+def as_pixels(picture: Any, name: str) -> Array:
+    """An array or a tensor as (height, width), or with 2 to 4 channels after those."""
+    pixels = given = as_numbers(picture, name)
+    if pixels.ndim == 3 and len(pixels) != 2 and ends_in_channels(pixels.shape[::-1]):
+        pixels = np.moveaxis(pixels, 0, 2)  # tensors often have the channels first
+    if not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (2,), (3,), (4,)):
         raise ValueError(
             f"{name} has shape {given.shape}, but one picture is (height, width) or (height, "
             "width, channels), with 1 to 4 channels: grey or RGB, then perhaps alpha"
         )
     require_finite(pixels, name)
-    return pixels
+    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
 
 
 def as_pictures(images: Any, shape: Shape | None = None) -> Sequence[Any]:

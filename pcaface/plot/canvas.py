@@ -18,7 +18,7 @@ from pcaface._extras import require
 from pcaface._text import printable
 from pcaface.images.decoding import decode
 from pcaface.images.depth import full_scale
-from pcaface.images.pictures import as_channels, as_grey
+from pcaface.images.pictures import as_grey, as_pixels
 
 type Figure = Any
 type Axes = Any
@@ -97,7 +97,7 @@ def in_colour(picture: Any, name: str) -> Array:
     """A user's picture as RGB bytes, or as a grey array if it has no colour."""
     if is_picture(picture) and not is_face_object(picture):
         rgb = decode(picture, mode="RGB", name=name)
-    elif is_face_object(picture) or (pixels := as_channels(picture, name)).shape[2] < 3:
+    elif is_face_object(picture) or (pixels := as_pixels(picture, name)).shape[2:] < (3,):
         return as_grey(picture, name)
     else:  # each channel is laid over white as a grey picture would be
         rgb = np.dstack(

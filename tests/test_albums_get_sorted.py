@@ -266,3 +266,35 @@ def test_a_photo_on_its_side_is_named_in_its_own_coordinates(heads, turns):
     assert match.label == "b"
     assert match.box[:2] == np.argwhere(np.rot90(marked, turns))[0, ::-1].tolist()
     assert pcaface.find_faces(turned) == []
+
+
+def test_a_new_person_does_not_get_a_name_that_the_model_knows(run, heads):
+    FaceRecognizer().fit(heads[6, 5:], "person-001").save("model.npz")
+    rows = run("sort heap -o out --model model.npz")["folders"]
+    assert {"folder": "person-001", "copied": 3} in rows
+
+
+def test_a_folder_that_has_a_persons_name_is_used_as_it_is(run, heads):
+    Path("out/Jr. 100%").mkdir(parents=True)
+    FaceRecognizer().fit(heads[6, 5:], "Jr. 100%").save("model.npz")
+    rows = run("sort heap -o out --model model.npz")["folders"]
+    assert {"folder": "Jr. 100%", "copied": 3} in rows
+
+
+def test_people_who_are_always_together_do_not_stop_a_later_run(run, heads):
+    Path("pair").mkdir()
+    for shot in range(4):
+        photo_of(heads[0, shot], heads[1, shot]).save(f"pair/{shot}.jpg")
+    run("sort pair -o out")
+    run("train out", code=1)
+    assert "0.jpg" in run.notes
+    assert run("sort heap -o out")["copies"]
+
+
+def test_a_copy_that_the_user_deleted_stays_deleted(run, heads):
+    run("sort heap -o out")
+    photo_of(heads[30, 4]).save("heap/again.jpg")
+    run("sort heap -o out")
+    Path("out/person-004/visitor.jpg").unlink()
+    photo_of(heads[20, 0]).save("heap/other.jpg")
+    assert [copy["folder"] for copy in run("sort heap -o out")["copies"]] == ["_pcaface/seen-once"]

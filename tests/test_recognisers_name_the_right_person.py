@@ -300,8 +300,8 @@ def test_fisherfaces_errors_on_orl(orl):
 @pytest.mark.parametrize(
     ("name", "most"),
     [
-        ("ORL fixed", 0), ("ORL random", 0), ("ORL, one training image", 73), ("Yale B light", 35),
-        ("LFW 62 crops", 25), ("LFW 62 photos", 16), ("LFW 200 photos", 85),
+        ("ORL fixed", 0), ("ORL random", 0), ("ORL, one training image", 80), ("Yale B light", 50),
+        ("LFW 62 crops", 26), ("LFW 62 photos", 15), ("LFW 200 photos", 70),
     ],
 )  # fmt: skip
 def test_face_recognizer_errors(encoded, name, most):

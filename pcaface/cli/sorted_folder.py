@@ -13,6 +13,7 @@ from pcaface.images.folders import OWN_FOLDER, is_hidden, walk
 from pcaface.images.formats import is_image
 
 NO_FACE, SEEN_ONCE, SHEETS = (f"{OWN_FOLDER}/{n}" for n in ("no-face", "seen-once", "sheets"))
+LONGEST_STEM, LONGEST_SUFFIX = 200, 10  # which leaves room for a number in a name of 255 bytes
 # What some file system would refuse in a name, or drop from it
 _UNFIT = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*%\ud800-\udfff]|^ |[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -44,25 +45,30 @@ class SortedFolder:
                 self.holders[files.digest(path)].add(name)
         self._numbers = count(1)
 
-    def new_person(self) -> str:
+    def folder_of(self, label: object) -> str:
+        return str(label) if str(label) in self.people else folder_name(label)
+
+    def new_person(self, reserved: set[str]) -> str:
         """A name that no folder has. Nor has any sheet, which stays when a folder is renamed."""
-        while True:
-            name = f"person-{next(self._numbers):03}"
-            if (
-                not (self.root / name).exists()
-                and not (self.root / SHEETS / f"{name}.png").exists()
-            ):
-                return name
+        for name in (f"person-{number:03}" for number in self._numbers):
+            paths = self.root / name, self.root / SHEETS / f"{name}.png"
+            if name not in reserved and not any(path.exists() for path in paths):
+                break
+        return name
 
     def add(self, photo: Path, digest: str, folder: str) -> Path | None:
         """The copy, or None if that folder has this photo already."""
         if folder in self.holders[digest]:
             return None
-        target = self._free_path(folder, photo.name.lstrip("."))
+        stem = photo.stem.lstrip(".").encode(errors="ignore")[:LONGEST_STEM].decode(errors="ignore")
+        target = self._free_path(folder, (stem or "photo") + photo.suffix[:LONGEST_SUFFIX])
         # Under a hidden name at first, so that an interruption leaves no half of a photo.
         draft = target.with_name(f".{digest}.part")
-        shutil.copy2(photo, draft)
-        draft.rename(target)
+        try:
+            shutil.copy2(photo, draft)
+            draft.rename(target)
+        finally:
+            draft.unlink(missing_ok=True)
         self.holders[digest].add(folder)
         return target
 

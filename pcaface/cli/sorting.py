@@ -14,13 +14,13 @@ from pcaface._tasks import singly
 from pcaface.cli import files
 from pcaface.cli.output import Record, Report, progress
 from pcaface.cli.sheets import contact_sheet
-from pcaface.cli.sorted_folder import NO_FACE, SEEN_ONCE, SortedFolder, folder_name
+from pcaface.cli.sorted_folder import NO_FACE, SEEN_ONCE, SortedFolder
 from pcaface.recognition import FaceRecognizer
 from pcaface.recognition.encoding import encode_run, is_face, joined
 from pcaface.recognition.gallery import evenly
 from pcaface.recognition.grouping import group_faces
 from pcaface.recognition.labels import rows_by_person
-from pcaface.recognition.notices import TooFewFacesError
+from pcaface.recognition.notices import NoFaceError, TooFewFacesError
 
 FACES_ON_A_SHEET = 200
 PHOTOS_LEARNT = 50  # of each person's folder
@@ -54,9 +54,7 @@ def sort(options: Namespace) -> Report:
         )
         errors += [result for result in found.values() if isinstance(result, str)]
         photos = {path: own for path, own in found.items() if not isinstance(own, str)}
-        models: list[Any] = [(model, folder_name)] if model else []
-        if photos and (earlier := _model_of(folder)):
-            models.append((earlier, str))
+        models = list(filter(None, [model, photos and _model_of(folder)]))
         copies = _copy(photos, digests, folder, models)
 
     counts = Counter(copy["folder"] for copy in copies)
@@ -89,7 +87,7 @@ def _model_of(folder: SortedFolder) -> FaceRecognizer | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # `train` is the place for those
             return FaceRecognizer().fit(*zip(*readable, strict=True)) if readable else None
-    except TooFewFacesError:
+    except TooFewFacesError, NoFaceError:
         return None
 
 
@@ -106,7 +104,9 @@ def _copy(
     with progress("Copying") as advance:
         for number, (path, count) in enumerate(zip(photos, counts, strict=True)):
             rows = owners.searchsorted(number) + np.arange(count)
-            places = {names[row]: row for row in rows if names[row]}
+            # An earlier photo goes only to new folders: it may have been deleted from others.
+            barred = folder.people if SEEN_ONCE in folder.holders[digests[path]] else []
+            places = {names[row]: row for row in rows if names[row] and names[row] not in barred}
             for name, row in (places or {SEEN_ONCE: rows[0]} if count else {NO_FACE: 0}).items():
                 if target := folder.add(path, digests[path], name):
                     copies.append({"photo": str(path), "folder": name, "copy": str(target)})
@@ -122,18 +122,19 @@ def _copy(
 def _names(faces: Array, photos: Indices, folder: SortedFolder, models: list[Any]) -> Array:
     """The folder for each face, or None for someone who is seen only once."""
     names = np.full(len(faces), None)
-    for model, as_name in models:
+    for model in models:
         rows = np.flatnonzero(np.equal(names, None))
         matches, given = model.identify(faces[rows], top=1), set(zip(photos, names, strict=True))
         for i in np.argsort(matches.distance):  # nobody is in a photo twice
-            name = matches.label[i] is not None and as_name(matches.label[i])
+            name = matches.label[i] is not None and folder.folder_of(matches.label[i])
             if name and (photos[rows[i]], name) not in given:
                 given.add((photos[rows[i]], name))
                 names[rows[i]] = name
+    reserved = {folder.folder_of(label) for model in models for label in model.classes_.tolist()}
     for own in rows_by_person(group_faces(faces, np.arange(len(faces)), photos)):
         unnamed, votes = own[np.equal(names[own], None)], Counter(filter(None, names[own]))
         if votes and 2 * max(votes.values()) >= len(own):  # the rest are their harder photos
             names[unnamed] = max(votes, key=votes.__getitem__)
         elif len(unnamed) > 1:
-            names[unnamed] = folder.new_person()
+            names[unnamed] = folder.new_person(reserved)
     return names

@@ -9,7 +9,7 @@ import numpy as np
 from pcaface.cli import files, reading, replacing
 from pcaface.cli.output import Record, Report, Share, note, progress
 from pcaface.pca import PCA
-from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, Recognizer
+from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, NoFaceError, Recognizer
 from pcaface.recognition.classic.linear import LinearRecognizer
 
 DEFAULT_METHOD = "two-band"
@@ -50,7 +50,7 @@ def train(options: Namespace) -> Report:
         if is_pca:
             model.fit(faces.images, progress=advance)
         else:
-            model.fit(faces.images, faces.labels)
+            _fit(model, faces)
     left_out, taken = ([], []) if is_pca else _account(model, faces)
     if options.strangers:
         model.calibrate(
@@ -68,6 +68,15 @@ def train(options: Namespace) -> Report:
         note("this model compares whole pictures, backgrounds too: see --find-faces")
     skipped = [str(path) for path in faces.skipped + left_out]
     return Report(describe(model, options.output), details={"skipped": skipped, "faces": taken})
+
+
+def _fit(model: Any, faces: reading.TrainingSet) -> None:
+    try:
+        model.fit(faces.images, faces.labels)
+    except NoFaceError as refusal:
+        paths = ([faces.paths[i] for i in some] for some in (refusal.indices, refusal.unclear))
+        causes = "; ".join(reading.causes(*paths))
+        raise ValueError(f"{causes}: add a photo of each person alone") from None
 
 
 def _account(model: Any, faces: reading.TrainingSet) -> tuple[list[Path], list[Record]]:

@@ -12,7 +12,13 @@ from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Indices, Shape, batches
 from pcaface.images.pictures import as_pictures
 from pcaface.recognition import encoding, face_files
-from pcaface.recognition.calibration import ENOUGH_PEOPLE, ENOUGH_STRANGERS, Calibration, Source
+from pcaface.recognition.calibration import (
+    ENOUGH_PEOPLE,
+    ENOUGH_STRANGERS,
+    FEWEST_STRANGERS,
+    Calibration,
+    Source,
+)
 from pcaface.recognition.encoding import FACE, NOTHING, is_face
 from pcaface.recognition.fitted import FittedState, LabelledStack, Reader
 from pcaface.recognition.gallery import FaceGallery, evenly
@@ -114,7 +120,7 @@ class FaceState(FittedState[FaceReader, FaceGallery]):
             least = max(least, impostor_threshold(between, scores.shape[1], n_people, rate))
             impostors = as_distances(scores.max(axis=1)[np.isfinite(scores).any(axis=1)])
         threshold = float(as_distances(least))
-        if with_strangers and len(supplied := self._stranger_distances):
+        if with_strangers and len(supplied := self._stranger_distances) >= FEWEST_STRANGERS:
             limit = lower_quantile(supplied, rate)
             if limit < threshold or len(supplied) >= ENOUGH_STRANGERS:
                 source, impostors, threshold = "strangers", supplied, min(limit, threshold)

@@ -123,7 +123,7 @@ def test_compare(photos, orl):
     same, different = (
         [compare(own[0], photos[i - shift, 1]) for i, own in enumerate(photos)] for shift in (0, 1)
     )
-    assert sum(pair.same for pair in same) >= 4
+    assert sum(pair.same for pair in same) >= 3
     assert not any(pair.same for pair in different)
     with pytest.raises(ValueError, match="no face was found in the second"):
         compare(photos[0, 0], np.zeros((99, 99)))

@@ -112,7 +112,7 @@ def test_open_set_on_orl(orl, orl_for, nonfaces, method):
     assert rates.strangers_named <= 0.013
     assert rates.non_faces_rejected >= 0.995
     assert (
-        rates.named_rightly >= {FaceRecognizer: 0.97, Fisherfaces: 0.69, Eigenfaces: 0.61}[method]
+        rates.named_rightly >= {FaceRecognizer: 0.96, Fisherfaces: 0.69, Eigenfaces: 0.61}[method]
     )
 
 

@@ -18,9 +18,9 @@ from training.cameras import UNFORESEEN
 from training.face_space import using
 from training.studios import ORDINARY, Studio, as_sitting
 
-# With these, the score is the plain normalised cosine.
+# With these, the score is the plain normalised cosine, and no picture is a near-copy.
 NEUTRAL = Coefficients._make([0.0] * len(Coefficients._fields))._replace(
-    usual_length=1e9, clear_genuine=1e9
+    usual_length=1e9, clear_genuine=1e9, likeness_per_score=1
 )
 RATE = 0.01
 STUDIOS_HELD = 0.9  # the share of ordinary studios in which that rate must hold

@@ -10,7 +10,7 @@ from pcaface._arrays import Array, Floats, Indices, batches
 from pcaface.linalg import dot_products
 from pcaface.recognition import face_space
 from pcaface.recognition.encoding import FACE, set_encodings
-from pcaface.recognition.face_space import ENCODING
+from pcaface.recognition.face_space import ENCODING, likeness
 from pcaface.recognition.features.vectors import unit_rows
 from pcaface.recognition.labels import (
     DISTANCES_AT_ONCE,
@@ -27,7 +27,7 @@ from pcaface.recognition.score import as_distances, detail_scores, encoding_scor
 # That genuine score is in two parts: from the encodings, and from the detail.
 TEMPLATE = np.dtype([*ENCODING, ("genuine", np.float32, 2)])
 ALL = slice(None)
-NEAR_COPY = 2  # times the genuine score of clear pictures; beyond, as in a burst, two count as one
+NEAR_COPY = 2.5  # times the likeness of clear pictures; beyond, as in a burst, two count as one
 MOST_AVERAGED = 256  # pictures of a person; more would hardly move their mean
 
 
@@ -128,9 +128,7 @@ def _template(faces: Array) -> Array:
         set_encodings(template, ALL, faces)
         return template
 
-    clear = face_space.bundled().coefficients.clear_genuine
-    is_copy = encoding_scores(faces, faces) > NEAR_COPY * clear
-    np.fill_diagonal(is_copy, True)
+    is_copy = _are_copies(faces)
     tested = np.flatnonzero(~is_copy.all(axis=1))
     # The first mean is of all the pictures. Each further one leaves out a picture and its copies.
     weights = np.vstack([np.ones(len(faces)), ~is_copy[tested]]) / is_copy.sum(axis=1)
@@ -146,3 +144,12 @@ def _template(faces: Array) -> Array:
         details = (detail_scores(own, faces) * ~is_copy[tested]).max(axis=1)
         template["genuine"] = np.median([encoding_scores(own, others).diagonal(), details], axis=1)
     return template
+
+
+def _are_copies(faces: Array) -> Array:
+    """By their likeness beyond the cohort's mean. Its deviation is about strangers, not copies."""
+    fitted, means = face_space.bundled().coefficients, faces["cohort"][:, 0]
+    alike = likeness(dot_products(faces["identity"], faces["identity"]))
+    limit = NEAR_COPY * fitted.clear_genuine * fitted.likeness_per_score
+    is_copy = (alike - (means[:, None] + means) / 2 > limit) | np.eye(len(faces), dtype=bool)
+    return np.asarray(dot_products(is_copy, is_copy) > 0)  # so are two copies of one picture

@@ -7,7 +7,7 @@ from typing import Any
 # it again, and without a checkout pip would look for it on PyPI, where it is not published.
 PACKAGES = {
     "images": "pillow",
-    "heic": "pillow-heif",
+    "heic": "pillow pillow-heif",
     "plot": "matplotlib",
     "cli": "pillow matplotlib rich filelock",
     "dask": '"dask[array]"',

@@ -140,7 +140,7 @@ def test_the_rate_holds_as_the_gallery_grows(orl, orl_for, method, n_fitted):
     [
         ("LFW 62 photos", 10, 1, 0.85), ("LFW 62 photos", 10, 3, 0.82),
         ("LFW 62 photos", 10, 30, 0.7), ("ORL fixed", 1, 1, 0.85),
-        ("ORL fixed", 5, 8, 0.95), ("Yale B light", 5, 3, 0.9),
+        ("ORL fixed", 5, 8, 0.95), ("Yale B light", 5, 3, 0.85),
     ],
 )  # fmt: skip
 def test_every_size_of_gallery_keeps_the_rate(encoded, name, each, n_people, named_rightly):

@@ -23,7 +23,7 @@ from pcaface.recognition.encoding import FACE, NOTHING, is_face
 from pcaface.recognition.fitted import FittedState, LabelledStack, Reader
 from pcaface.recognition.gallery import FaceGallery, evenly
 from pcaface.recognition.labelled_faces import choose_faces
-from pcaface.recognition.labels import DISTANCES_AT_ONCE, Label, as_labels, rank_within_person
+from pcaface.recognition.labels import DISTANCES_AT_ONCE, Label, as_labels, rows_by_person
 from pcaface.recognition.score import as_distances, crowding, encoding_scores
 from pcaface.recognition.threshold import impostor_threshold, lower_quantile, prior_threshold
 
@@ -168,7 +168,8 @@ class FaceState(FittedState[FaceReader, FaceGallery]):
         people = self.gallery.people
         is_sampled = np.isin(people, evenly(np.arange(len(self.gallery.labels)), PEOPLE_SAMPLED))
         rows = np.flatnonzero(is_sampled)
-        few = self.gallery.only(rows[rank_within_person(people[rows]) < PICTURES_SAMPLED])
+        taken = [evenly(own, PICTURES_SAMPLED) for own in rows_by_person(people[rows])]
+        few = self.gallery.only(np.sort(rows[np.concatenate([rows[:0], *taken])]))
         scores = few.scores(few.faces, self.gallery.uses_detail)
         scores[np.arange(len(scores)), few.people] = -np.inf
         return scores, few.people

@@ -110,7 +110,7 @@ def _copy(
             for name, row in (places or {SEEN_ONCE: rows[0]} if count else {NO_FACE: 0}).items():
                 if target := folder.add(path, digests[path], name):
                     copies.append({"photo": str(path), "folder": name, "copy": str(target)})
-                    shown[name] += [row] if count else []
+                    shown[name] += [int(row)] if count else []
             advance(number + 1, len(photos))
     for name, own in shown.items():
         if own:

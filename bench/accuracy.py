@@ -14,7 +14,7 @@ import pcaface
 from bench import datasets, open_set
 from bench.datasets import Protocol
 from bench.harness import print_header, print_row
-from pcaface.recognition.pictures import aligned_crops
+from pcaface.detection.crops import aligned_crops
 
 MODELS = (pcaface.FaceRecognizer, pcaface.Fisherfaces, pcaface.Eigenfaces)
 GALLERIES = 50

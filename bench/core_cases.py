@@ -137,6 +137,7 @@ def jacobi(name: str, images: Make, n: int, rivals: tuple[str, ...], **more: Any
 def eigh(
     n: int,
     stack: int | None = None,
+    *,
     definite: bool = False,
     rank: int = 0,
     graded: bool = False,

@@ -34,7 +34,7 @@ class Group(NamedTuple):
     each: int  # pictures that a person is enrolled with
 
 
-def lfw(women: bool) -> Albums:
+def lfw(*, women: bool) -> Albums:
     names = (data.folder() / "photos/lfw-women.txt").read_text().split()
     albums = datasets.lfw_albums(16, np.inf, 16, None)
     return [album for album in albums if (album[0].parent.name in names) == women]

@@ -59,7 +59,7 @@ def median_seconds(call: Callable[[], Any], repeats: int) -> float:
     return median(times)
 
 
-def measure_here(case: Case, contender: str, check: bool) -> dict[str, Any]:
+def measure_here(case: Case, contender: str, *, check: bool) -> dict[str, Any]:
     try:
         data = case.data()
         call = case.contenders[contender](*data)

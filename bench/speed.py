@@ -78,7 +78,7 @@ def main() -> int:
     cases = SUITES[options.suite]
     if options.child:
         number, name = options.child
-        print(json.dumps(harness.measure_here(cases[int(number)], name, options.check)))
+        print(json.dumps(harness.measure_here(cases[int(number)], name, check=options.check)))
         return 0
 
     print(harness.machine(), end="\n\n")

@@ -14,8 +14,9 @@ _ON_DEMAND = {
     "detection": ("Face", "find_faces"),
     "distance": ("Gallery", "nearest", "sqeuclidean"),
     "evaluation": ("Evaluation", "evaluate"),
-    "images": ("Faces", "load_faces", "load_image"),
-    "linalg": ("ConvergenceError", "EighResult", "JacobiResult", "eigh", "jacobi"),
+    "images": ("load_image",),
+    "linalg": ("ConvergenceError", "EighResult", "JacobiResult", "eigh", "eigvalsh", "jacobi"),
+    "loading": ("Faces", "load_faces"),
     "models": ("load",),
     "pca": ("PCA",),
     "plot": (),
@@ -32,12 +33,14 @@ _ON_DEMAND = {
         "encode",
         "group",
     ),
+    "reference": (),
     "synthetic": (),
     "wavelet": (),
 }
 
 if TYPE_CHECKING:
     from pcaface import plot as plot
+    from pcaface import reference as reference
     from pcaface import synthetic as synthetic
     from pcaface import wavelet
     from pcaface._archive import ModelFileError
@@ -45,8 +48,9 @@ if TYPE_CHECKING:
     from pcaface.detection import Face, find_faces
     from pcaface.distance import Gallery, nearest, sqeuclidean
     from pcaface.evaluation import Evaluation, evaluate
-    from pcaface.images import Faces, load_faces, load_image
-    from pcaface.linalg import ConvergenceError, EighResult, JacobiResult, eigh, jacobi
+    from pcaface.images import load_image
+    from pcaface.linalg import ConvergenceError, EighResult, JacobiResult, eigh, eigvalsh, jacobi
+    from pcaface.loading import Faces, load_faces
     from pcaface.models import load
     from pcaface.pca import PCA
     from pcaface.recognition import (
@@ -103,6 +107,7 @@ __all__ = [
     "build_info",
     "compare",
     "eigh",
+    "eigvalsh",
     "encode",
     "evaluate",
     "find_faces",

@@ -88,7 +88,7 @@ class Archive:
         """A list of strings and integers, each of the type that it was saved with."""
         return self._list(name, (str, int), length)
 
-    def check(self, condition: bool | np.bool_, problem: str) -> None:
+    def check(self, condition: object, problem: str) -> None:
         """Refuse the file, giving `problem` as the reason, unless `condition` holds."""
         if not condition:
             raise ModelFileError(f"in {self.prefix[:-1]}, {problem}" if self.prefix else problem)

@@ -2,8 +2,6 @@
 
 import math
 import operator
-import os
-import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -13,25 +11,30 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcaface import _backend
+from pcaface._pillow import is_pillow_image, pixels_of
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Shape = tuple[int, int]  # (height, width)
 Progress = Callable[[int, int], object]  # called with (done, total)
+Read = Callable[[Any, str], Any]  # from a value and its name to its pixels, or else to that value
 
 EPS = float(np.finfo(np.float64).eps)
 MOST_CHANNELS = 4  # red, green, blue and alpha
 LEAST_SIDE = 8  # of anything that is taken for a colour picture
-FILE_NAME = re.compile(r"\.[A-Za-z]\w*\Z")
 KERNEL_TYPES = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
 
 
-def as_numbers(values: ArrayLike, name: str) -> Array:
+def _pillow_in_grey(value: Any, name: str) -> Any:
+    """NumPy would read palette indices as grey levels, and channels as columns."""
+    return pixels_of(value, name) if is_pillow_image(value) else value
+
+
+def as_numbers(values: ArrayLike, name: str, read: Read = _pillow_in_grey) -> Array:
     """An array of real numbers, without a copy if it already is one.
 
-    Pictures, alone or in lists, become what `load_image` gives.
+    Pictures, alone or in lists, become what `read` makes of them.
     """
     if type(values) is not np.ndarray:
         if hasattr(values, "toarray"):
@@ -40,7 +43,7 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
             raise ValueError(f"{name} has masked entries: fill or drop them first")
         if hasattr(values, "detach"):  # a tensor, which may track gradients or lie on a GPU
             values = values.detach().cpu()
-        values = _with_images_in_grey(values, name)
+        values = _with_pictures_read(values, name, read)
         try:
             values = np.asarray(values)
         except ValueError:
@@ -53,46 +56,32 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
         return values
     if values.dtype.kind in "OU":
         items = values.tolist()
-        if (greys := _with_images_in_grey(items, name)) is not items:
-            return as_numbers(greys, name)
+        if (greys := _with_pictures_read(items, name, read)) is not items:
+            return as_numbers(greys, name, read)
         _refuse_mixed_sizes(values if values.ndim == 1 else (), name)
         if values.dtype.kind == "O":
-            return np.array(items, np.float64)
+            return _as_floats(values, name)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real")
     raise TypeError(f"{name} must hold numbers, not {values.dtype}")
 
 
-def is_picture(value: object) -> bool:
-    """Whether this is one picture in a form that NumPy must not be left to convert."""
-    is_encoded = isinstance(value, str | os.PathLike | bytes | bytearray) or hasattr(value, "read")
-    return is_encoded or is_pillow_image(value) or is_face_object(value)
+def _as_floats(objects: Array, name: str) -> Floats:
+    try:
+        return np.array(objects.tolist(), np.float64)
+    except TypeError as error:
+        pandas = sys.modules.get("pandas")  # whoever holds its NA has imported it
+        if pandas and np.any(pandas.isna(objects)):
+            raise ValueError(f"{name} has missing values: fill or drop them first") from None
+        raise TypeError(f"{name} must hold numbers: {error}") from None
 
 
-def is_pillow_image(value: object) -> bool:
-    return _is_instance(value, "PIL.Image", "Image")
-
-
-def is_face_object(value: object) -> bool:
-    return _is_instance(value, "pcaface.detection.faces", "Face")
-
-
-def _is_instance(value: object, module: str, name: str) -> bool:
-    """Whoever holds such an object has imported its module."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def _with_images_in_grey(values: Any, name: str) -> Any:
-    """NumPy would read palette indices as grey levels, and channels as columns.
-
-    Values that hold no picture are returned themselves. Text is one only if it is like a file name.
-    """
-    if is_picture(values) and (not isinstance(values, str) or FILE_NAME.search(values)):
-        from pcaface.images.pictures import as_grey  # which builds on this module
-
-        return as_grey(values, name)
-    if isinstance(values, list | tuple | deque) and values and not isinstance(values[0], Number):
-        items = [_with_images_in_grey(item, name) for item in values]
+def _with_pictures_read(values: Any, name: str, read: Read) -> Any:
+    """Values that hold no picture are returned themselves."""
+    if not isinstance(values, list | tuple | deque):
+        return read(values, name)
+    if values and not isinstance(values[0], Number):
+        items = [_with_pictures_read(item, name, read) for item in values]
         if any(map(operator.is_not, items, values, strict=True)):
             return items
     return values
@@ -163,11 +152,3 @@ def require_finite(values: Array, name: str) -> None:
             raise ValueError(f"{name} contains NaN")
         if np.isinf(low) or np.isinf(high):
             raise ValueError(f"{name} contains infinity")
-
-
-def require_no_overflow(result: Array, what: str, **inputs: Array) -> None:
-    """Check a result in place of its larger inputs: a NaN or an infinity in them spreads to it."""
-    if not _backend.kernels.all_finite(result):
-        for name, values in inputs.items():
-            require_finite(values, name)
-        raise ValueError(f"{what} would overflow float64: scale the input down")

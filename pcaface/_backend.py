@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pcaface._arrays import as_count
 from pcaface._cgroups import cpu_quota
 from pcaface._version import __version__
 
 if TYPE_CHECKING:
-    from pcaface import reference as kernels  # every backend has the reference's signatures
+    from pcaface.reference import kernels  # every backend has the reference's signatures
 
 __all__ = ["build_info", "get_num_threads", "kernels", "set_num_threads"]
 
@@ -40,8 +41,8 @@ def use(name: str) -> None:
             f"set PCAFACE_KERNELS to one of {', '.join(available())}, or unset it"
         )
     if name not in _loaded:
-        package = "pcaface" if name == "reference" else "pcaface._core"
-        _loaded[name] = import_module(f"{package}.{name}")
+        module = "reference.kernels" if name == "reference" else f"_core.{name}"
+        _loaded[name] = import_module(f"pcaface.{module}")
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
                 before=_loaded[name].dismiss_threads, after_in_child=_loaded[name].forget_threads
@@ -75,8 +76,6 @@ def set_num_threads(n: int) -> None:
     1
     >>> set_num_threads(before)
     """
-    from pcaface._arrays import as_count  # which imports this module
-
     global _num_threads
     kernels.set_threads(as_count(n, "the number of threads"), _thread_override)
     _num_threads = int(n)
@@ -122,7 +121,7 @@ def build_info() -> dict[str, Any]:
     """
     return {
         "version": __version__,
-        "kernels": kernels.__name__.rpartition(".")[2],
+        "kernels": next(name for name, module in _loaded.items() if module is kernels),
         "instruction_set": kernels.instruction_set,
         "available": available(),
         "threads": get_num_threads(),

@@ -76,7 +76,7 @@ class Estimator(ABC):
     @abstractmethod
     def _restore(self, archive: Archive) -> None: ...
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:  # noqa: FBT001, FBT002
         """The constructor's arguments.
 
         Parameters

@@ -9,7 +9,7 @@ PACKAGES = {
     "images": "pillow",
     "heic": "pillow pillow-heif",
     "plot": "matplotlib",
-    "cli": "pillow matplotlib rich filelock",
+    "cli": "pillow matplotlib rich",
     "dask": '"dask[array]"',
     "test": "scikit-learn",  # the only part of it that the package imports
 }

@@ -6,14 +6,18 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
+
+from pcaface._locks import locked
 
 type StrPath = str | os.PathLike[str]
 
 PATIENCE_SECONDS = 5.0
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+_LISTS = {"system.posix_acl_access", "system.nfs4_acl"}
 
 
 @contextmanager
@@ -23,13 +27,15 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
     target = Path(path).resolve()  # write through a symbolic link, not over it
     draft = target.with_name(f".pcaface-{os.urandom(8).hex()}.tmp")
     try:
-        with _folder_lock(target.parent, alone=False), _claim(draft):
-            with draft.open("xb") as file:
+        with locked(draft.with_suffix(".claim")):  # nobody else has this name, so there is no wait
+            # Nobody may open the draft before it has the old file's permissions.
+            creation = partial(os.open, mode=0o666 if old is None else 0o600)
+            with open(draft, "xb", opener=creation) as file:
                 if old is not None:
-                    _keep_access(file.fileno(), old)
+                    _keep_access(file.fileno(), target, old)
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
+                _sync(file.fileno())
             _rename(draft, target)
         _sync_folder(target.parent)
     except OSError as error:
@@ -56,12 +62,9 @@ def patiently[Result](action: Callable[[], Result]) -> Result:
 
 def clear_drafts(beside: StrPath) -> None:
     """Delete what killed saves left in this file's folder: a draft may hold a removed person."""
-    folder = Path(beside).resolve().parent
-    with _folder_lock(folder, alone=True) as nobody_is_writing:
-        for draft in folder.glob(f".pcaface-{'[0-9a-f]' * 16}.tmp") if nobody_is_writing else ():
-            with suppress(OSError):
-                draft.with_suffix(".claim").unlink(missing_ok=True)  # fails if it is held
-                draft.unlink()
+    for draft in Path(beside).resolve().parent.glob(f".pcaface-{'[0-9a-f]' * 16}.tmp"):
+        with suppress(OSError), locked(draft.with_suffix(".claim")):  # its writer holds that
+            draft.unlink()
 
 
 def _rename(draft: Path, target: Path) -> None:
@@ -73,36 +76,9 @@ def _rename(draft: Path, target: Path) -> None:
         raise
 
 
-@contextmanager
-def _claim(draft: Path) -> Iterator[None]:
-    """Windows cannot lock a folder, but it deletes no open file. So hold one beside the draft."""
-    with ExitStack() as stack:
-        if sys.platform == "win32":  # the draft itself has to be closed to be renamed
-            claim = draft.with_suffix(".claim")
-            stack.callback(_discard, claim)
-            stack.enter_context(claim.open("xb"))
-        yield
-
-
 def _discard(path: Path) -> None:
     with suppress(OSError):
         path.unlink()
-
-
-@contextmanager
-def _folder_lock(folder: Path, *, alone: bool) -> Iterator[bool]:
-    """Writers share the lock, and a killed one loses it. Gives whether it was to be had."""
-    with ExitStack() as stack:
-        is_held = True
-        if sys.platform != "win32":  # there, `_claim` does this job
-            import fcntl
-
-            try:
-                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
-            except OSError:
-                is_held = False
-        yield is_held
 
 
 def require_writable(path: StrPath) -> os.stat_result | None:
@@ -120,17 +96,50 @@ def require_writable(path: StrPath) -> os.stat_result | None:
     return old
 
 
-def _keep_access(descriptor: int, old: os.stat_result) -> None:
+def _keep_access(descriptor: int, target: Path, old: os.stat_result) -> None:
     """Give the new file the old one's group, owner and permissions, as far as the user may."""
     if sys.platform != "win32":  # there, a file takes its permissions from the folder
         mode = stat.S_IMODE(old.st_mode)
         with suppress(OSError):  # open to the group's members
             os.fchown(descriptor, -1, old.st_gid)
-        if os.fstat(descriptor).st_gid != old.st_gid:  # the new group gets only what all had
+        if not _copy_access_lists(
+            target, descriptor
+        ):  # the group's bits were only the list's upper limit
+            mode &= ~stat.S_IRWXG
+        elif os.fstat(descriptor).st_gid != old.st_gid:  # the new group gets only what all had
             mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
         os.fchmod(descriptor, mode)
         with suppress(OSError):  # open to root
             os.fchown(descriptor, old.st_uid, -1)
+
+
+def _copy_access_lists(source: Path, descriptor: int) -> bool:
+    """Make the extended attributes that govern access the same, and tell whether that worked."""
+    if sys.platform != "linux":
+        return True
+    try:
+        wanted, inherited = (set(os.listxattr(file)) & _LISTS for file in (source, descriptor))
+    except OSError as error:
+        return error.errno == errno.ENOTSUP
+    try:
+        for name in inherited - wanted:  # from the folder's default list
+            os.removexattr(descriptor, name)
+        for name in wanted:
+            os.setxattr(descriptor, name, os.getxattr(source, name))
+    except OSError:
+        return False
+    return True
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's own cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # some network drives have only fsync
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def _sync_folder(folder: Path) -> None:
@@ -138,6 +147,6 @@ def _sync_folder(folder: Path) -> None:
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)

@@ -2,7 +2,11 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from threading import Thread
 from typing import Any
 
 from pcaface._arrays import pieces
@@ -37,20 +41,38 @@ def in_runs[Result](items: Sequence[Any], work: Work[Result]) -> Iterator[Result
     rounds = math.ceil(left * max(seconds / RUN_SECONDS, 1 / LONGEST_RUN) / threads)
     step = math.ceil(left / (rounds * threads))
     runs = pieces(items[done:], step)
-    if threads == 1:
-        for run in runs:
-            yield from work(run)
-        return
+    for batch in map(work, runs) if threads == 1 else _on_threads(work, runs, threads):
+        yield from batch
 
-    from concurrent.futures import ThreadPoolExecutor
 
-    def work_alone(run: Sequence[Any]) -> list[Result]:
-        with single_threaded():
-            return list(work(run))
+def _on_threads[Result](
+    work: Work[Result], runs: Iterable[Sequence[Any]], count: int
+) -> Iterator[list[Result]]:
+    """Each run's results, in order. An executor would refuse once the main thread has ended."""
+    from concurrent.futures import Future
 
-    with ThreadPoolExecutor(threads) as pool:
-        for results in pool.map(work_alone, runs):
-            yield from results
+    waiting = deque((run, Future[list[Result]]()) for run in runs)
+    outcomes = deque(outcome for _, outcome in waiting)
+
+    def drain() -> None:
+        with single_threaded(), suppress(IndexError):  # from taking the last run
+            while True:
+                run, outcome = waiting.popleft()
+                try:
+                    outcome.set_result(list(work(run)))
+                except BaseException as error:
+                    outcome.set_exception(error)
+
+    threads = [Thread(target=drain, context=copy_context()) for _ in range(count)]
+    try:
+        for thread in threads:
+            thread.start()
+        while outcomes:
+            yield outcomes.popleft().result()
+    finally:
+        waiting.clear()
+        for thread in filter(Thread.is_alive, threads):
+            thread.join()
 
 
 def singly[Result](work: Callable[[Any], Result]) -> Work[Result]:

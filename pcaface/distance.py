@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, as_count, as_numbers, for_kernels, require_no_overflow
-from pcaface.linalg.products import may_overflow, summarise
+from pcaface._arrays import Array, Floats, as_count, as_numbers, for_kernels
+from pcaface.linalg.products import may_overflow, require_no_overflow, summarise
 
 SCREEN_VECTORS = 64  # a smaller gallery is measured directly
 SCREEN_QUERIES = 8  # preparing a screen costs about as much as this many direct searches
@@ -142,7 +142,7 @@ class Gallery:
         require_no_overflow(distances, "the squared distances", queries=queries)
         return distances, indices
 
-    def _prepare(self, vectors: Array, screened: bool) -> None:
+    def _prepare(self, vectors: Array, *, screened: bool) -> None:
         count, width = vectors.shape
         if not vectors.size:
             raise ValueError(f"the gallery is empty: vectors has shape {vectors.shape}")

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcaface._arrays import as_count
-from pcaface.images import Faces
 from pcaface.images.decoding import as_size
+from pcaface.loading import Faces
 
 __all__ = ["make_faces"]
 

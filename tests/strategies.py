@@ -82,7 +82,8 @@ def lapack_ratios(a, values, vectors):
 
 
 def is_oriented(rows):
-    return (np.take_along_axis(rows, np.abs(rows).argmax(-1)[..., None], -1) > 0).all()
+    is_largest = np.abs(rows) >= (1 - 1e-6) * np.abs(rows).max(-1, keepdims=True)
+    return (np.take_along_axis(rows, is_largest.argmax(-1)[..., None], -1) > 0).all()
 
 
 def orthonormality_error(rows):

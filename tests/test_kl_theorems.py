@@ -16,7 +16,7 @@ from strategies import (
 )
 
 from pcaface import PCA
-from pcaface.pca.basis import noise_level
+from pcaface.pca.basis import Settings, noise_level
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.scatter import Scatter
 
@@ -121,7 +121,7 @@ def test_variance_entropy_is_least(new_pca, x, rng, distance):
 @given(samples(), st.booleans())
 def test_gram_and_covariance_routes_agree(new_pca, x, center):
     x = x[:33, :33]  # the reference has to solve both orders
-    settings = min(x.shape), center, new_pca().svd_solver == "jacobi"
+    settings = min(x.shape), Settings(None, center, new_pca().svd_solver)
     routes = fit_by_gram(x, *settings), Scatter.of(x).into_basis(*settings)
     gram, scatter = ((b.components.T * b.deviations**2) @ b.components for b in routes)
     assert np.abs(gram - scatter).max() <= tolerance(x, center)

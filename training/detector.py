@@ -8,9 +8,9 @@ import numpy as np
 from pcaface import load_image
 from pcaface.detection.align import descend
 from pcaface.detection.detector import Detector
-from pcaface.detection.faces import USUAL_MIN_SIZE
 from pcaface.detection.frames import Frames
 from pcaface.detection.pyramid import Pyramid
+from pcaface.detection.search import USUAL_MIN_SIZE
 from training import data, verifier
 from training.descent import learn_fine_step, learn_steps
 from training.pictures import faceless_pictures, make_sheet

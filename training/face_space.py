@@ -10,7 +10,7 @@ import numpy as np
 import pcaface
 from pcaface._arrays import Array, Floats, Indices, pieces
 from pcaface.linalg import inverse_factor
-from pcaface.pca.basis import find_spectrum
+from pcaface.pca.basis import Settings, find_spectrum
 from pcaface.recognition import face_space
 from pcaface.recognition.face_space import (
     N_CONDITIONS,
@@ -112,7 +112,9 @@ def _discriminants(between: Floats, within: Floats) -> Floats:
     whitening = inverse_factor(within)
     whitened = whitening.T @ between @ whitening
     size = len(whitened)
-    spectrum = find_spectrum((whitened + whitened.T) / 2, 0, size, size, N_IDENTITY, center=False)
+    spectrum = find_spectrum(
+        (whitened + whitened.T) / 2, 0, size, size, N_IDENTITY, Settings(N_IDENTITY, center=False)
+    )
     return spectrum.values[:, None] ** EMPHASIS * spectrum.vectors @ whitening.T
 
 

@@ -16,7 +16,7 @@ from pcaface._text import printable
 from pcaface._version import __version__
 from pcaface.cli import demo, find, people, reconstruct, reports, sorting, training
 from pcaface.cli.output import Report
-from pcaface.detection.faces import SMALLEST_MIN_SIZE
+from pcaface.detection.search import SMALLEST_MIN_SIZE
 from pcaface.recognition.classic.linear import METRICS
 
 SOURCE_HELP = "a folder per person, a flat folder, or a CSV list of path;label"
@@ -219,7 +219,7 @@ def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
     add("--metric", choices=METRICS, help="default: euclidean")
     add("--skip", metavar="N", type=int, help="leave out the first N eigenfaces")
     add("--svd-solver", choices=["auto", "jacobi"],
-        help="jacobi finds the same eigenfaces by plain Jacobi rotations (default: auto)")
+        help="auto uses Jacobi rotations up to 512 images, and jacobi always (default: auto)")
 # fmt: on
 
 

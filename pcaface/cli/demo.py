@@ -11,10 +11,8 @@ from pcaface._extras import require
 from pcaface.cli import files, reading
 from pcaface.cli.output import Record, Report, Share, note, progress
 from pcaface.evaluation import Evaluation, evaluate
-from pcaface.images import Faces
-from pcaface.linalg import jacobi
+from pcaface.loading import Faces
 from pcaface.pca import PCA
-from pcaface.pca.gram import gram_matrix
 from pcaface.plot.canvas import Figure, figure_to_draw_on, titled
 from pcaface.recognition import Eigenfaces, FaceRecognizer
 from pcaface.recognition.notices import TooFewFacesError
@@ -31,7 +29,7 @@ def demo(options: Namespace) -> Report:
     if options.source:
         listing = reading.list_source(options.source, options)
         images, labels, paths, skipped, _ = reading.read_for(
-            PCA(), listing, options.size, options.crop
+            PCA(), listing, options.size, crop=options.crop
         )
         faces = Faces(images, np.array(labels), paths, skipped)
     else:
@@ -94,7 +92,7 @@ def _compression(pca: PCA, faces: Faces, k: int) -> Record:
     }
 
 
-def _picture(pca: PCA, faces: Faces, sweep: Evaluation | None, synthetic: bool) -> Figure:
+def _picture(pca: PCA, faces: Faces, sweep: Evaluation | None, *, synthetic: bool) -> Figure:
     figure = figure_to_draw_on(None, (12, 8.2))
     figure.get_layout_engine().set(h_pad=0.07)  # inches
     top, middle, bottom = figure.subfigures(3, height_ratios=(2, 2.15, 3), hspace=0.04)
@@ -103,9 +101,12 @@ def _picture(pca: PCA, faces: Faces, sweep: Evaluation | None, synthetic: bool) 
     widths = (4, 3, 3) if sweep else (4, 3)
     charts = bottom.subfigures(1, len(widths), width_ratios=widths, wspace=0.04)
     plot.spectrum(pca, figure=charts[0])
-    rows = faces.images[:MOST_COMPONENTS].reshape(-1, pca.n_features_in_)
-    plot.convergence(jacobi(gram_matrix(rows).matrix), figure=charts[1])
-    charts[1].axes[0].set_title(f"Jacobi on the {len(rows)} x {len(rows)} Gram matrix")
+    few = slice(MOST_COMPONENTS)  # so Eigenfaces chooses Jacobi
+    record = Eigenfaces(1).fit(faces.images[few], faces.labels[few]).convergence_
+    assert record
+    plot.convergence(record, figure=charts[1])
+    order = len(record.eigenvalues)
+    charts[1].axes[0].set_title(f"Eigenfaces: Jacobi on its {order} x {order} matrix")
     if sweep:
         plot.sweep({"Eigenfaces": sweep}, figure=charts[2])
     kind = "synthetic faces" if synthetic else "faces"

@@ -3,10 +3,11 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
+from pcaface import _locks
 from pcaface._arrays import Array
 from pcaface._extras import require
 from pcaface._files import replacing, require_writable
@@ -25,6 +26,7 @@ MARKS = PICTURE_MARK, PICTURE_MARK.encode()
 PICTURE_DPI = 130
 PHOTOS_DRAWN = 16
 SHEET_INCHES = 12
+LONGEST_WAIT = 600  # seconds
 
 
 def each[Result](paths: list[Path], work: Work[Result], description: str) -> list[Result]:
@@ -90,8 +92,12 @@ def locked(path: Path) -> Iterator[None]:
     """Wait for other commands that are changing this model. Readers need no lock."""
     target = path.resolve()
     lock = target.with_name(f".{target.name}.pcaface-lock")
-    # Taking the lock needs write access, and in a shared folder the next user is someone else.
-    with require("filelock", "cli").FileLock(lock, mode=0o666):
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_locks.locked(lock))
+        except TimeoutError:
+            note(f"waiting for another command that holds {lock}")
+            stack.enter_context(_locks.locked(lock, LONGEST_WAIT))
         yield
 
 

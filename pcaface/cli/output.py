@@ -110,7 +110,7 @@ def _print_table(report: Report) -> None:
         _print_columns([[_heading(name) for name in names], *cells], numeric, ruled=True)
 
 
-def _print_columns(rows: list[list[str]], to_right: list[bool], ruled: bool = False) -> None:
+def _print_columns(rows: list[list[str]], to_right: list[bool], *, ruled: bool = False) -> None:
     width_of = require("rich.cells", "cli").cell_len  # a Chinese character fills two cells
     widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
     if ruled:

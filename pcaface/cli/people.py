@@ -3,7 +3,7 @@
 import re
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -14,19 +14,17 @@ from unicodedata import normalize
 import numpy as np
 
 from pcaface import plot
-from pcaface._arrays import batches
-from pcaface._tasks import in_runs, singly
+from pcaface._tasks import singly
 from pcaface.cli import files, reading
 from pcaface.cli.find import BOX
 from pcaface.cli.output import Record, Report, progress
+from pcaface.images import load_image
 from pcaface.images.folders import find_images
 from pcaface.images.formats import is_image
-from pcaface.recognition import AnyRecognizer, Match, NoFaceError
-from pcaface.recognition.encoding import FACE
+from pcaface.recognition import AnyRecognizer, FaceRecognizer, Match, NoFaceError
 from pcaface.recognition.labels import Label
 from pcaface.recognition.matches import NOT_FACE
 
-PIXELS_AT_ONCE = 2**25
 VERDICT = ("status", "label", "distance", "face_distance", "nearest")
 
 
@@ -50,7 +48,7 @@ def identify(options: Namespace) -> Report:
     paths = files.image_paths(options.images)
     results = _matches_by_file(model, paths, options)
 
-    columns = _columns(min(options.top, len(model.classes_)), model.finds_faces_)
+    columns = _columns(min(options.top, len(model.classes_)), has_box=model.finds_faces_)
     rows: list[Record] = []
     for path, result in zip(paths, results, strict=True):
         found: list[list[object]] = (
@@ -77,25 +75,26 @@ def _matches_by_file(model: Any, paths: list[Path], options: Namespace) -> list[
         identify_all = partial(model.identify_all, top=options.top, min_size=options.min_size)
         work = singly(lambda path: list(identify_all(path)))
         return files.each(paths, files.explaining(work), "Identifying")
-    results: list[list[Match] | str] = []
-    pixels = FACE.itemsize if model.finds_faces_ else model.n_features_in_
-    read_files = files.explaining(partial(model._read_files, labelled=False))
-    with progress("Identifying") as advance:
-        for part in batches(len(paths), pixels, PIXELS_AT_ONCE):
-            read = []
-            for item in in_runs(paths[part], read_files):
-                read.append(item)
-                advance(len(results) + len(read), len(paths))
-            matches = iter(model.identify([x for x in read if not isinstance(x, str)], options.top))
-            results += [item if isinstance(item, str) else [next(matches)] for item in read]
-    return results
+
+    def identify_main(run: Sequence[Path]) -> list[list[Match]]:
+        return [[match] for match in model.identify(_as_model_takes(model, run), options.top)]
+
+    return files.each(paths, files.explaining(identify_main), "Identifying")
+
+
+def _as_model_takes(model: Any, paths: Sequence[Path]) -> list[Any]:
+    """Eigenfaces and Fisherfaces take one size only, unless they cut out the faces."""
+    if isinstance(model, FaceRecognizer) or model.crop:
+        return list(paths)
+    return [load_image(path, size=model.image_shape_) for path in paths]
 
 
 def enroll(options: Namespace) -> Report:
     with files.editing(options.model) as model:
         paths, labels = _new_faces(options, model)
         labels = _as_enrolled(labels, model)
-        images = files.each(paths, partial(model._read_files, labelled=True), "Reading images")
+        read = FaceRecognizer.prepare if model.finds_faces_ else partial(_as_model_takes, model)
+        images = files.each(paths, read, "Reading images")
         kept = list(range(len(paths)))
         with progress("Enrolling"):
             while refusal := _try_to_enroll(model, images, labels, kept):
@@ -136,7 +135,7 @@ def remove(options: Namespace) -> Report:
     return _change(options.model, model, "removed", removed)
 
 
-def _columns(n_candidates: int, has_box: bool) -> list[str]:
+def _columns(n_candidates: int, *, has_box: bool) -> list[str]:
     ranks = range(2, n_candidates + 1)
     runners_up = [f"{name}_{rank}" for rank in ranks for name in ("nearest", "distance")]
     return ["path", *VERDICT, *runners_up, *(BOX if has_box else ())]

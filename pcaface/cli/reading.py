@@ -4,10 +4,13 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from itertools import compress, count
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pcaface._arrays import Array, Shape
 from pcaface._tasks import Work
@@ -15,16 +18,17 @@ from pcaface._text import some_of
 from pcaface.cli import files
 from pcaface.cli.find import BOX
 from pcaface.cli.output import Record, note, progress
+from pcaface.detection.crops import aligned_crops
 from pcaface.detection.faces import CROP_SIDE
 from pcaface.detection.main_faces import FILLS
-from pcaface.images.decoding import decode
+from pcaface.images import load_image
 from pcaface.images.folders import Listing
 from pcaface.images.formats import has_image_suffix
-from pcaface.images.loading import list_faces, load_crops, load_stack
 from pcaface.images.pictures import is_record
 from pcaface.images.shots import shot_patterns
-from pcaface.recognition import FaceRecognizer, NoFaceWarning, encoding
-from pcaface.recognition.pictures import aligned_crops, commonest
+from pcaface.loading import list_faces, load_stack
+from pcaface.recognition import FaceRecognizer, NoFaceError, NoFaceWarning, encoding
+from pcaface.recognition.pictures import commonest
 
 PHOTOS_SAMPLED = 8
 
@@ -63,16 +67,14 @@ def list_people(options: Namespace) -> Listing:
     return listing
 
 
-def read_for(model: Any, listing: Listing, size: Shape | None, crop: bool | None) -> TrainingSet:
+def read_for(model: Any, listing: Listing, size: Shape | None, *, crop: bool | None) -> TrainingSet:
     """Unless `crop` says, a classic model gets the faces cut out if the files are whole photos."""
     paths, labels, skipped = listing.paths, list(listing.labels), listing.skipped
     if isinstance(model, FaceRecognizer):
 
         def read(run: Sequence[Path]) -> list[Any]:
-            pictures = (decode(path, size) for path in run)
-            if model.find_faces:
-                return encoding.encode_run(pictures, "subjects")
-            return list(pictures if size else run)  # the model shrinks each file as it reads it
+            pictures: list[Any] = [load_image(path, size=size) if size else path for path in run]
+            return model.prepare(pictures) if model.find_faces else pictures
 
         job = "Finding faces" if model.find_faces else "Reading images"
         return TrainingSet(files.each(paths, read, job), labels, paths, skipped, read)
@@ -86,7 +88,8 @@ def read_for(model: Any, listing: Listing, size: Shape | None, crop: bool | None
 
     shape = size or (CROP_SIDE, CROP_SIDE)
     with progress("Finding faces") as advance:
-        images, has_face = load_crops(paths, shape, advance)
+        images = aligned_crops(paths, shape, advance, recut=True)
+    images = images[has_face := images.any(axis=(1, 2))]
     if not has_face.any():
         raise ValueError("no face was found in any image: give --no-crop to use them whole")
     note_left_out(faceless := list(compress(paths, ~has_face)))
@@ -102,9 +105,14 @@ def without_faceless(model: Any, faces: TrainingSet) -> TrainingSet:
     """Leave out the photos that `FaceRecognizer` can neither learn from nor name."""
     if not isinstance(model, FaceRecognizer):
         return faces
-    method, candidates = model._read_training_set(faces.images, faces.labels)
-    _, is_empty, _ = method.read_labelled(candidates, faces.labels, None)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            skipped = copy(model).fit(faces.images, faces.labels).skipped_.tolist()
+    except NoFaceError as refusal:
+        skipped = refusal.indices
     # The evaluation takes each photo's main face, so one with several is not unclear to it.
+    is_empty = np.zeros(len(faces.paths), bool)
+    is_empty[skipped] = [not has_several_faces(faces.images[i]) for i in skipped]
     note_left_out(list(compress(faces.paths, is_empty)))
     images, labels, paths = (list(compress(column, ~is_empty)) for column in faces[:3])
     return faces._replace(images=images, labels=labels, paths=paths)

@@ -13,13 +13,13 @@ from pcaface._extras import require
 from pcaface._files import replacing
 from pcaface.cli import files, reading
 from pcaface.cli.output import Report, Share, progress
+from pcaface.detection.crops import aligned_crops
 from pcaface.images import load_image
 from pcaface.images.folders import Listing
 from pcaface.models import load
 from pcaface.pca import PCA
 from pcaface.plot.basis import PictureBasis, Step, spread_counts
 from pcaface.recognition import Eigenfaces
-from pcaface.recognition.pictures import aligned_crops
 
 GIF_COMPONENTS = 100
 # The animation's layout in pixels, and its pace.
@@ -69,7 +69,7 @@ def _model(options: Namespace, enough: int | None) -> PCA | Eigenfaces:
     if source.suffix != ".npz" and not (source.is_file() and is_zipfile(source)):
         paths = files.image_paths([source])
         images = reading.read_for(
-            PCA(), Listing(paths, [""] * len(paths), []), options.size, None
+            PCA(), Listing(paths, [""] * len(paths), []), options.size, crop=None
         ).images
         enough = max(options.steps) if options.steps else enough
         with progress("Finding eigenfaces") as advance:

@@ -28,7 +28,7 @@ def evaluate(options: Namespace) -> Report:
             splits = " or ".join(SPLIT_OPTIONS[name])
             raise ValueError(f"--{name.replace('_', '-')} needs --split {splits}")
     files.check_picture_path(options.plot)
-    faces = reading.read_for(model, reading.list_people(options), options.size, options.crop)
+    faces = reading.read_for(model, reading.list_people(options), options.size, crop=options.crop)
     faces = reading.without_faceless(model, faces)
     if options.non_faces:
         paths = files.image_paths([options.non_faces])

@@ -3,7 +3,6 @@
 import warnings
 from argparse import Namespace
 from collections import Counter, defaultdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from pcaface.cli.output import Record, Report, progress
 from pcaface.cli.sheets import contact_sheet
 from pcaface.cli.sorted_folder import NO_FACE, SEEN_ONCE, SortedFolder
 from pcaface.recognition import FaceRecognizer
-from pcaface.recognition.encoding import encode_run, is_face, joined
+from pcaface.recognition.encoding import is_face, joined
 from pcaface.recognition.gallery import evenly
 from pcaface.recognition.grouping import group_faces
 from pcaface.recognition.labels import rows_by_person
@@ -25,7 +24,7 @@ from pcaface.recognition.notices import NoFaceError, TooFewFacesError
 FACES_ON_A_SHEET = 200
 PHOTOS_LEARNT = 50  # of each person's folder
 
-_find_everyone = files.explaining(partial(encode_run, wanted="subjects"))
+_find_everyone = files.explaining(FaceRecognizer.prepare)
 
 
 def sort(options: Namespace) -> Report:

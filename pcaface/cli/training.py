@@ -37,14 +37,14 @@ def train(options: Namespace) -> Report:
     )
     if not options.force:  # before the long work
         replacing.require_same_people(options.output, old, [] if is_pca else listing.labels)
-    size, crop = options.size, options.crop
+    size, crop = options.size, crop = options.crop
     if type(old) is type(model) and isinstance(old, LinearRecognizer):
         if crop is None:
             crop = old.crop or (
                 not replacing.was_left_uncropped(old) and reading.are_photos(listing.paths)
             )
         size = size or (old.image_shape_ if crop == old.crop else None)
-    faces = reading.read_for(model, listing, size, crop)
+    faces = reading.read_for(model, listing, size, crop=crop)
 
     with progress("Training") as advance, reading.naming_files():
         if is_pca:

@@ -1,32 +1,21 @@
 """`find_faces`, and the `Face` objects that it gives."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Shape, batches, for_kernels, is_integer
-from pcaface._memory import require_memory
+from pcaface._arrays import Array, Floats, Shape, is_integer
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.detector import load_detector
-from pcaface.detection.frames import MEAN_POINTS, Frames, boxes, fit_frames, resample
-from pcaface.detection.pyramid import BOX, NARROWEST_LEVEL, Pyramid
+from pcaface.detection.frames import boxes, fit_frames
+from pcaface.detection.search import cut_out, search
+from pcaface.detection.upright import without_stale_tag
 from pcaface.images.decoding import as_size
 from pcaface.images.pictures import as_grey
 
 Box = tuple[int, int, int, int]
 
 CROP_SIDE = 64
-SMALLEST_MIN_SIZE = 12  # pixels; below this an eye is one pixel
-USUAL_MIN_SIZE = 24
-FACES_ACROSS = 40  # by default, this many of the smallest faces span a large picture
-PYRAMID_DOUBLES = 6  # for each pixel of the finest level, with all the others and its histograms
-SHARPEST_CROP = 1.5  # pixels of the source for each of a crop; more would alias
-PIXELS_AT_ONCE = 2**17  # of the finest levels of the pictures that are searched together
-NO_FACES = Candidates(np.empty((0, len(MEAN_POINTS)), complex), np.empty(0), np.empty(0, np.intp))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +69,9 @@ class Face:
         is_bytes = rounded and self._surroundings.dtype == np.uint8
         return np.rint(crop).astype(np.uint8) if is_bytes else crop
 
-
-def cut_out(stack: Array, pictures: Iterable[int], frames: Frames, shape: Shape) -> Floats:
-    """`Face.crop` for each frame, from the picture with that number."""
-    stack, widened = for_kernels(stack), frames * (1, math.sqrt(shape[1] / shape[0]))
-    sources = [stack[picture] for picture in pictures]
-    return resample(sources, widened, shape, extend=True, widest_step=SHARPEST_CROP)
+    def __array__(self, dtype: Any = None, *, copy: bool | None = None) -> Array:
+        """Calls that do not look for faces get the `crop`."""
+        return np.asarray(self.crop(), dtype)
 
 
 def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
@@ -118,41 +104,13 @@ def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
     >>> find_faces(np.zeros((480, 640)))
     []
     """
-    picture = as_grey(image, "image")
+    picture = grey_photo(image, "image")
     return as_faces(picture, search(picture[None], min_size))
 
 
-def usual_min_size(shape: tuple[int, ...]) -> float:
-    return max(USUAL_MIN_SIZE, math.sqrt(shape[-2] * shape[-1]) / FACES_ACROSS)
-
-
-def search(
-    pictures: Array,
-    min_size: float | None = None,
-    least_score: float = 0,
-    *,
-    first_level: int = 0,
-    clear: float = math.inf,
-) -> Candidates:
-    """The points of the faces in a grey stack. A negative `least_score` admits doubtful ones.
-
-    `Detector.detect` explains the two shortcuts.
-    """
-    size: object = usual_min_size(pictures.shape) if min_size is None else min_size
-    if not isinstance(size, Real) or not SMALLEST_MIN_SIZE <= float(size) < math.inf:
-        raise ValueError(f"min_size must be at least {SMALLEST_MIN_SIZE} pixels, not {size!r}")
-    scale, shape = BOX / float(size), pictures.shape[1:]
-    if min(shape) < SMALLEST_MIN_SIZE or min(shape) * scale < NARROWEST_LEVEL:
-        return NO_FACES
-    pixels = math.prod(shape) * scale**2
-    job = f"looking for faces of {size} pixels in so large a picture"
-    require_memory(PYRAMID_DOUBLES * pixels, job, "raise min_size")
-    parts = []
-    for part in batches(len(pictures), math.ceil(pixels), PIXELS_AT_ONCE):
-        pyramid = Pyramid(pictures[part], float(size))
-        found = load_detector().detect(pyramid, least_score, first_level, clear)
-        parts.append(found._replace(pictures=found.pictures + part.start))
-    return Candidates.joined(parts)
+def grey_photo(picture: Any, name: str = "a picture in images") -> Array:
+    """`as_grey`, for a picture in which faces are to be found."""
+    return as_grey(without_stale_tag(picture), name)
 
 
 def as_faces(picture: Array, found: Candidates) -> list[Face]:

@@ -51,7 +51,7 @@ def resample(
     each = pictures if isinstance(pictures, list) else [pictures] * len(frames)
     crops = np.empty((len(frames), *shape))
     _backend.kernels.warp(
-        each, np.ascontiguousarray(frames).view(float), extend, widest_step, crops
+        each, np.ascontiguousarray(frames).view(float), widest_step, crops, extend=extend
     )
     return crops
 

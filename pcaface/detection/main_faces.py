@@ -12,9 +12,9 @@ import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.faces import NO_FACES, SMALLEST_MIN_SIZE, cut_out, search, usual_min_size
 from pcaface.detection.frames import boxes, fit_frames
 from pcaface.detection.pyramid import BOX
+from pcaface.detection.search import NO_FACES, SMALLEST_MIN_SIZE, cut_out, search, usual_min_size
 from pcaface.filters.smoothing import rescaled
 
 CENTRAL = 0.35  # of the picture's side: a face this far from its centre counts for 1 / e as much

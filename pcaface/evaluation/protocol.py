@@ -12,18 +12,9 @@ from pcaface._arrays import Array, Floats, Indices, Progress, as_count
 from pcaface.evaluation import metrics
 from pcaface.evaluation.results import Evaluation, OpenSet, SweepPoint
 from pcaface.evaluation.splits import Split, duplicates_across, make_splits
-from pcaface.images.pictures import as_pictures
-from pcaface.recognition.classic.gallery import VectorGallery
-from pcaface.recognition.classic.linear import LinearRecognizer
-from pcaface.recognition.classic.method import Method, Subspace
-from pcaface.recognition.encoding import NOTHING
-from pcaface.recognition.fitted import Reader
-from pcaface.recognition.gallery import FaceGallery
-from pcaface.recognition.labels import Labelled, Labels, as_labels, number_people
+from pcaface.recognition import AnyRecognizer, Eigenfaces, Fisherfaces, Recognizer, Trial, Trials
+from pcaface.recognition.labels import Labels
 from pcaface.recognition.matches import KNOWN, NOT_FACE
-from pcaface.recognition.pictures import aligned_crops
-from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
-from pcaface.recognition.score import as_distances
 
 DEFAULT_SWEEP_WAVELET = "haar"
 
@@ -92,17 +83,14 @@ def evaluate(
     """
     if not isinstance(model, Recognizer):
         raise TypeError(f"model must be a recogniser such as FaceRecognizer(), not {model!r}")
-    method, pictures = model._read_training_set(images, labels)
-    stack = method.read(pictures)  # each picture's main face: a probe's label must not choose it
-    _, people = number_people(as_labels(labels, len(stack)))
+    trials = Trials(model, images, labels)
+    stack, people = trials.pictures, trials.people
     splits = make_splits(split, people, train_size, repeats, folds, stranger_people, seed)
     closed = [Split(train, test[np.isin(people[test], people[train])]) for train, test in splits]
     probes = np.concatenate([test for _, test in closed])
     if not len(probes):
         raise ValueError("there is nothing to test on: no test image shows a person in training")
-    if non_faces is not None and isinstance(model, LinearRecognizer) and model.crop:
-        non_faces = aligned_crops(as_pictures(non_faces), method.picture_shape)
-    junk = stack[:0] if non_faces is None else method.read(non_faces)
+    junk = stack[:0] if non_faces is None else trials.read(non_faces)
     is_open = len(junk) > 0 or len(probes) < sum(len(test) for _, test in splits)
     variants, counts = _sweep_settings(model, n_components, levels)
 
@@ -116,10 +104,10 @@ def evaluate(
             if progress:
                 progress(done, total)
 
-    trials = list(_outcomes(method, stack, people, reported(closed)))
-    ranks = np.concatenate([trial.ranks for trial in trials])
-    genuine = np.concatenate([trial.genuine for trial in trials])
-    impostors = [trial.impostors for trial in trials]
+    outcomes = [Outcome.of(trial) for [trial] in trials.run(reported(closed))]
+    ranks = np.concatenate([outcome.ranks for outcome in outcomes])
+    genuine = np.concatenate([outcome.genuine for outcome in outcomes])
+    impostors = [outcome.impostors for outcome in outcomes]
     roc = metrics.roc_curve(genuine, impostors) if any(map(len, impostors)) else None
     return Evaluation(
         accuracy=float(np.mean(ranks == 0)),
@@ -134,11 +122,7 @@ def evaluate(
         sweep=[
             point
             for variant in variants
-            for point in _sweep(
-                variant,
-                counts,
-                _trials(variant._method_for(method.picture_shape), stack, people, reported(closed)),
-            )
+            for point in _sweep(variant, trials.run(reported(closed), variant, counts))
         ],
         sweep_components=max(counts) if counts else getattr(model, "n_components", None),
         duplicates=duplicates_across(stack, splits),
@@ -151,56 +135,14 @@ class Outcome(NamedTuple):
     impostors: Floats  # and from everyone else, sorted
 
     @classmethod
-    def of(cls, gallery: Labelled, distances: Floats, people: Indices, is_blank: Array) -> Outcome:
-        """From the distances of probes, which show these people, to everyone in the gallery."""
-        is_own = np.array(gallery.labels) == people[:, None]
+    def of(cls, trial: Trial) -> Outcome:
+        distances, is_own = trial.distances, trial.candidates == trial.truth[:, None]
         genuine = distances[is_own]
         # Of equally near people the first enrolled is named.
-        is_earlier = np.arange(len(gallery.labels)) < is_own.argmax(axis=1)[:, None]
+        is_earlier = np.arange(len(trial.candidates)) < is_own.argmax(axis=1)[:, None]
         ahead = (distances < genuine[:, None]) | ((distances == genuine[:, None]) & is_earlier)
-        ahead |= is_blank[:, None] & ~is_own
+        ahead |= trial.is_blank[:, None] & ~is_own
         return cls(ahead.sum(axis=1), genuine, np.sort(distances[~is_own]))
-
-
-class Trial(NamedTuple):
-    """One split of a classic method, without the calibration that only an open set needs."""
-
-    subspace: Any
-    gallery: Array  # the vectors of the training images
-    gallery_people: Indices
-    probes: Array
-    probe_people: Indices
-
-    def measure(self, subspace: Subspace) -> Outcome:
-        """Match in the fitted subspace, or in its leading part."""
-        gallery = VectorGallery.of(
-            subspace, self.gallery[:, : subspace.width], self.gallery_people.tolist()
-        )
-        distances = gallery.person_distances(self.probes[:, : subspace.width])
-        return Outcome.of(gallery, distances, self.probe_people, np.zeros(len(distances), bool))
-
-
-def _outcomes(
-    method: Reader, stack: Array, people: Indices, splits: Iterable[Split]
-) -> Iterable[Outcome]:
-    if isinstance(method, Method):
-        yield from (each.measure(each.subspace) for each in _trials(method, stack, people, splits))
-        return
-    for train, test in splits:
-        gallery, probes = FaceGallery.of(stack[train], people[train].tolist()), stack[test]
-        distances = as_distances(gallery.scores(probes))
-        yield Outcome.of(gallery, distances, people[test], probes["confidence"] == NOTHING)
-
-
-def _trials(
-    method: Method[Any], stack: Array, people: Indices, splits: Iterable[Split]
-) -> Iterable[Trial]:
-    features = method.features(stack)  # nothing is learnt here, so all splits may share them
-    for train, test in splits:
-        training = features[train]
-        subspace = method.fit(training, number_people(people[train].tolist())[1])
-        gallery, probes = subspace.embed(training), subspace.embed(features[test])
-        yield Trial(subspace, gallery, people[train], probes, people[test])
 
 
 def _open_set(
@@ -240,11 +182,11 @@ def _open_set(
 
 def _sweep_settings(
     model: AnyRecognizer, n_components: Iterable[int] | None, levels: Iterable[int] | None
-) -> tuple[list[LinearRecognizer], list[int]]:
+) -> tuple[list[Eigenfaces | Fisherfaces], list[int]]:
     """A model for each level, and the counts of components to try in each."""
     if n_components is None and levels is None:
         return [], []
-    if not isinstance(model, LinearRecognizer):
+    if not isinstance(model, Eigenfaces | Fisherfaces):
         raise ValueError(
             "sweeps are for Eigenfaces and Fisherfaces: this model has nothing to tune"
         )
@@ -256,19 +198,17 @@ def _sweep_settings(
     return [copy(base).set_params(wavelet=wavelet, level=level) for level in levels], counts
 
 
-def _sweep(model: LinearRecognizer, counts: list[int], trials: Iterable[Trial]) -> list[SweepPoint]:
-    """Components are nested, so fewer of them are just the leading columns of one fit."""
-    right, width = [], 0
-    for trial in trials:
-        spaces = [trial.subspace.leading(count) for count in counts] or [trial.subspace]
-        right.append([trial.measure(subspace).ranks == 0 for subspace in spaces])
-        width = max(width, trial.subspace.width)
+def _sweep(model: Eigenfaces | Fisherfaces, splits: Iterable[list[Trial]]) -> list[SweepPoint]:
+    right, widths = [], []
+    for trials in splits:
+        right.append([Outcome.of(trial).ranks == 0 for trial in trials])
+        widths.append([trial.n_components or 0 for trial in trials])
     level = model.level if model.wavelet else 0
     accuracies = np.concatenate(right, axis=1).mean(axis=1).tolist()
     # A count beyond the rank is reported as the rank, and only once.
     return list(
         dict.fromkeys(
-            SweepPoint(level, min(count, width), accuracy)
-            for count, accuracy in zip(counts or [width], accuracies, strict=True)
+            SweepPoint(level, count, accuracy)
+            for count, accuracy in zip(np.max(widths, axis=0).tolist(), accuracies, strict=True)
         )
     )

@@ -159,7 +159,9 @@ def _find_layout(text: str, folder: Path) -> _Layout:
     places = (folder, False), (Path(), False), (folder, True)
     for (base, moved), marks in product(places, (_DELIMITERS, " ")):
         # A wrong delimiter can expose a path by chance, but in no earlier row than the right one.
-        layouts = [layout for mark in marks if (layout := _try_layout(text, mark, base, moved))]
+        layouts = [
+            layout for mark in marks if (layout := _try_layout(text, mark, base, moved=moved))
+        ]
         if layouts:
             return min(layouts, key=lambda layout: layout.first_image.line)
     opening = text.lstrip().partition("\n")[0][:80]
@@ -169,7 +171,7 @@ def _find_layout(text: str, folder: Path) -> _Layout:
     )
 
 
-def _try_layout(text: str, delimiter: str, base: Path, moved: bool) -> _Layout | None:
+def _try_layout(text: str, delimiter: str, base: Path, *, moved: bool) -> _Layout | None:
     for row in islice(_rows(text[:_CHARACTERS_SEARCHED], delimiter), _ROWS_SEARCHED):
         if delimiter == " " and row.cells.get(0) == "#":
             continue

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcaface._arrays import Array, batches
-from pcaface.images.depth import WHITE, full_scale
+from pcaface._pillow.depth import WHITE, full_scale
 
 _WEIGHTS = (19595, 38470, 7471)  # 0.299, 0.587 and 0.114 in Pillow's 16-bit fixed point
 _BAND_PIXELS = 2**16  # the temporaries of a band stay in the cache

@@ -1,22 +1,40 @@
 """Whatever users give as a picture, or as several, to grey arrays."""
 
 import math
+import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pcaface._arrays import (
-    Array,
-    Shape,
-    as_numbers,
-    ends_in_channels,
-    is_face_object,
-    is_picture,
-    require_finite,
-)
+from pcaface._arrays import Array, Shape, as_numbers, ends_in_channels, require_finite
+from pcaface._pillow import is_pillow_image
 from pcaface.images.decoding import decode
 from pcaface.images.luma import luma
+
+FILE_NAME = re.compile(r"\.[A-Za-z]\w*\Z")
+
+
+def is_decodable(value: object) -> bool:
+    """Whether this is something to `decode`."""
+    is_encoded = isinstance(value, str | os.PathLike | bytes | bytearray) or hasattr(value, "read")
+    return is_encoded or is_pillow_image(value)
+
+
+def is_picture(value: object) -> bool:
+    """Whether this is one picture, and no array: an image, or a `Face`."""
+    return is_decodable(value) or hasattr(type(value), "crop")
+
+
+def as_greys(values: Any, name: str) -> Array:
+    """`as_numbers`, where images may be files too. Text is one only if it is like a file name."""
+
+    def read(value: Any, name: str) -> Any:
+        is_text = isinstance(value, str) and not FILE_NAME.search(value)
+        return as_grey(value, name) if is_picture(value) and not is_text else value
+
+    return as_numbers(values, name, read)
 
 
 def as_grey(picture: Any, name: str = "picture") -> Array:
@@ -26,9 +44,9 @@ def as_grey(picture: Any, name: str = "picture") -> Array:
     gives its crop. An array or a tensor of grey or RGB pixels, with or without alpha, keeps its
     scale.
     """
-    if is_picture(picture) and not is_face_object(picture):
+    if is_decodable(picture):
         return decode(picture, name=name)
-    pixels = as_pixels(picture.crop() if is_face_object(picture) else picture, name)
+    pixels = as_pixels(picture, name)
     return pixels if pixels.ndim == 2 else luma(pixels)
 
 
@@ -60,7 +78,7 @@ def as_pictures(images: Any, shape: Shape | None = None) -> Sequence[Any]:
         if not items or is_picture(items[0]) or is_record(items[0]) or np.ndim(items[0]) > 1:
             return items
         images = items
-    array: Any = as_numbers(images, "images")
+    array: Any = as_greys(images, "images")
     if shape and array.shape != shape and array.shape[1:] == (math.prod(shape),):
         return list(array.reshape(len(array), *shape))
     is_one = array.ndim < 3 or (array.ndim == 3 and ends_in_channels(array.shape))

@@ -1,6 +1,6 @@
-"""Linear algebra on the kernels. `eigh` and `jacobi` are public: the rest trust their callers."""
+"""Linear algebra on the kernels. The eigensolvers are public: the rest trust their callers."""
 
-from pcaface.linalg.eigen import ConvergenceError, EighResult, JacobiResult, eigh, jacobi
+from pcaface.linalg.eigen import ConvergenceError, EighResult, JacobiResult, eigh, eigvalsh, jacobi
 from pcaface.linalg.products import dot_products, inverse_factor, product, summarise
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "JacobiResult",
     "dot_products",
     "eigh",
+    "eigvalsh",
     "inverse_factor",
     "jacobi",
     "product",

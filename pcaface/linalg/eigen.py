@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcaface import _backend
-from pcaface._arrays import EPS, Array, Floats, as_count, as_numbers, require_finite
+from pcaface._arrays import Array, Floats, as_count, as_numbers, require_finite
 from pcaface._memory import ALWAYS_FITS, require_memory
 
 EIGH_MATRICES = 7  # the input, the result and the kernel's workspace, each n x n
 MAX_SWEEPS = 60  # about 10 are usual; plain Jacobi can take 50 on a large graded indefinite matrix
+ASYMMETRY = 1e-5  # of the largest entry: what a computation in float32 may leave
 MOST_RECORDED = 10**6  # sweeps, for each of which `jacobi` sets aside room
 
 
@@ -66,7 +67,7 @@ class JacobiResult(NamedTuple):
     converged: bool
 
 
-def eigh(a: ArrayLike) -> EighResult:
+def eigh(a: ArrayLike, UPLO: str | None = None) -> EighResult:
     """Eigenvalues and eigenvectors of a real symmetric matrix, or of each in a stack.
 
     The method is our own divide and conquer. That would lose the small eigenvalues of a graded
@@ -76,8 +77,10 @@ def eigh(a: ArrayLike) -> EighResult:
     Parameters
     ----------
     a : array of shape (..., n, n)
-        Both triangles are read. A difference between them of up to sqrt(eps) of the largest
-        entry counts as rounding, and they are averaged.
+        By default, both triangles are read. A difference between them of up to 1e-5 of the largest
+        entry counts as rounding, and they are averaged. A float32 array may differ by 3e-4.
+    UPLO : "L" or "U", optional
+        Read only the lower or the upper triangle, as NumPy does.
 
     Returns
     -------
@@ -86,7 +89,8 @@ def eigh(a: ArrayLike) -> EighResult:
         relative to themselves, if it is well conditioned once its diagonal is scaled to 1, and
         none is below 1e-140 of the largest.
     eigenvectors : float64 array of shape (..., n, n)
-        Orthonormal columns, each with its entry of largest magnitude positive.
+        Orthonormal columns, each with its entry of largest magnitude positive. Of entries that
+        are within 1e-6 of that magnitude, the first is positive.
 
     Raises
     ------
@@ -106,13 +110,48 @@ def eigh(a: ArrayLike) -> EighResult:
     >>> eigh([[2, 1], [1, 2]]).eigenvalues
     array([1., 3.])
     """
-    matrices = _as_symmetric(a)
-    shape = matrices.shape
-    values, vectors = np.empty(shape[:-1]), np.empty(shape)
+    matrices = _as_symmetric(a, UPLO)
+    vectors = np.empty(matrices.shape)
+    return EighResult(_eigenvalues(matrices, vectors), vectors.swapaxes(-1, -2))
+
+
+def eigvalsh(a: ArrayLike, UPLO: str | None = None) -> Floats:
+    """The eigenvalues of `eigh`, to the same accuracy, without the time for eigenvectors.
+
+    The QR algorithm on the tridiagonal form takes the place of divide and conquer.
+
+    Parameters
+    ----------
+    a : array of shape (..., n, n)
+        Read as by `eigh`.
+    UPLO : "L" or "U", optional
+        Read only the lower or the upper triangle.
+
+    Returns
+    -------
+    float64 array of shape (..., n)
+        Ascending.
+
+    Raises
+    ------
+    numpy.linalg.LinAlgError
+        As `eigh` does.
+
+    Examples
+    --------
+    >>> eigvalsh([[2, 0], [1, 2]], UPLO="L")
+    array([1., 3.])
+    """
+    return _eigenvalues(_as_symmetric(a, UPLO), None)
+
+
+def _eigenvalues(matrices: Floats, vectors: Floats | None) -> Floats:
+    """The eigenvectors go in the rows of `vectors`, if that is given."""
+    values = np.empty(matrices.shape[:-1])
     if matrices.size and not _backend.kernels.eigh(matrices, MAX_SWEEPS, values, vectors):
         raise ConvergenceError
     _require_in_range(values)
-    return EighResult(values, vectors.swapaxes(-1, -2))
+    return values
 
 
 def jacobi(a: ArrayLike, *, tol: float | None = None, max_sweeps: int = MAX_SWEEPS) -> JacobiResult:
@@ -174,13 +213,15 @@ def jacobi(a: ArrayLike, *, tol: float | None = None, max_sweeps: int = MAX_SWEE
     return JacobiResult(values, vectors.T, off_norms[: sweeps + 1], rotations[:sweeps], converged)
 
 
-def _as_symmetric(a: ArrayLike) -> Floats:
+def _as_symmetric(a: ArrayLike, triangle: str | None = None) -> Floats:
     given = as_numbers(a, "the matrix")
     shape = given.shape
     if len(shape) < 2 or shape[-1] != shape[-2]:
         raise MatrixError(f"expected square matrices, not an array of shape {shape}")
     if 8 * EIGH_MATRICES * given.size > ALWAYS_FITS:  # a tiny matrix has no time for the call
         require_memory(EIGH_MATRICES * shape[-1] ** 2, f"a matrix of order {shape[-1]}")
+    if triangle is not None:
+        given = _mirrored(given, triangle)
     matrices = np.ascontiguousarray(given, np.float64)
     if not matrices.flags.aligned:
         matrices = matrices.copy()
@@ -189,13 +230,20 @@ def _as_symmetric(a: ArrayLike) -> Floats:
     return matrices
 
 
+def _mirrored(matrices: Array, triangle: str) -> Array:
+    if not isinstance(triangle, str) or triangle.upper() not in ("L", "U"):
+        raise ValueError(f"UPLO must be 'L', 'U' or None, not {triangle!r}")
+    lower = np.tri(matrices.shape[-1], dtype=bool)
+    return np.where(lower if triangle.upper() == "L" else lower.T, matrices, matrices.mT)
+
+
 def _require_in_range(values: Floats) -> None:
     if not _backend.kernels.all_finite(values):
         raise ValueError("the eigenvalues would overflow float64: scale the matrix down")
 
 
 def _require_symmetric(given: Array, asymmetry: float) -> None:
-    if asymmetry <= EPS**0.5:
+    if asymmetry <= ASYMMETRY:
         return
     try:
         require_finite(given, "the matrix")
@@ -204,23 +252,30 @@ def _require_symmetric(given: Array, asymmetry: float) -> None:
     if given.dtype.kind != "f" or not asymmetry <= np.finfo(given.dtype).eps ** 0.5:
         raise MatrixError(
             f"the matrix is not symmetric: a[i, j] and a[j, i] differ by up to {asymmetry:.2g} "
-            "of its largest entry"
+            "of its largest entry. To read one triangle alone, give eigh UPLO='L' or 'U'"
         )
 
 
 def semidefinite_eigenpairs(
-    matrix: Floats, count: int, max_rank: int, plain: bool = False, noise: float = 0
+    matrix: Floats, count: int, max_rank: int, *, plain: bool = False, noise: float = 0
 ) -> tuple[Floats, Floats]:
     """Up to `count` positive eigenvalues, descending, and their eigenvectors in rows.
 
     The rank is decided at the scale of the whole matrix. Given the relative `noise` of an entry at
-    the scale of its own row and column, it is decided row by row.
+    the scale of its own row and column, it is decided row by row. With `plain`, Jacobi rotations
+    alone find them.
     """
     n = len(matrix)
     require_memory(EIGH_MATRICES * n * n, f"a matrix of order {n}")
     values, vectors = np.empty(count), np.empty((count, n))
     rank = _backend.kernels.eigh_semidefinite(
-        np.ascontiguousarray(matrix), max_rank, not plain, noise, MAX_SWEEPS, values, vectors
+        np.ascontiguousarray(matrix),
+        max_rank,
+        noise,
+        MAX_SWEEPS,
+        values,
+        vectors,
+        preconditioned=not plain,
     )
     if rank < 0:
         raise ConvergenceError

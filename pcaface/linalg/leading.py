@@ -22,25 +22,24 @@ Wanted = int | float  # a count, or a fraction of the trace
 
 
 def leading_eigenpairs(
-    matrix: Floats, wanted: Wanted, max_rank: int | None = None, plain: bool = False
+    matrix: Floats, wanted: Wanted, max_rank: int | None = None
 ) -> tuple[Floats, Floats]:
     """Descending eigenvalues, and eigenvectors in rows.
 
     There are fewer than `wanted` if the rank is lower, or than `max_rank` if that is known to
-    bound it. Eigenvalues at the level of rounding noise may be among them. With `plain`, Jacobi
-    rotations alone find them: no Lanczos, and no divide and conquer.
+    bound it. Eigenvalues at the level of rounding noise may be among them.
     """
-    found = _lanczos(matrix, wanted) if _suits_lanczos(len(matrix), wanted, plain) else None
-    values, vectors = found or _from_whole(matrix, wanted, max_rank or len(matrix), plain)
+    found = _lanczos(matrix, wanted) if _suits_lanczos(len(matrix), wanted) else None
+    values, vectors = found or _from_whole(matrix, wanted, max_rank or len(matrix))
     if isinstance(wanted, int):
         return values, vectors
     count = count_wanted(values, wanted, float(matrix.trace()))
     return values[:count], vectors[:count]
 
 
-def doubles_needed(n: int, wanted: Wanted, plain: bool) -> int:
+def doubles_needed(n: int, wanted: Wanted) -> int:
     """The memory that `leading_eigenpairs` expects to use, the matrix included."""
-    if not _suits_lanczos(n, wanted, plain):
+    if not _suits_lanczos(n, wanted):
         return EIGH_MATRICES * n * n
     size = _expected_size(wanted)
     return n * n + 2 * size * n + EIGH_MATRICES * size * size
@@ -63,11 +62,9 @@ def completed(rows: Floats, count: int) -> Floats:
     return rows
 
 
-def _from_whole(
-    matrix: Floats, wanted: Wanted, max_rank: int, plain: bool = False
-) -> tuple[Floats, Floats]:
+def _from_whole(matrix: Floats, wanted: Wanted, max_rank: int) -> tuple[Floats, Floats]:
     count = wanted if isinstance(wanted, int) else max_rank
-    return semidefinite_eigenpairs(matrix, count, max_rank, plain)
+    return semidefinite_eigenpairs(matrix, count, max_rank)
 
 
 def _expected_size(wanted: Wanted) -> int:
@@ -80,8 +77,8 @@ def _largest_size(n: int) -> int:
     return n // 2
 
 
-def _suits_lanczos(n: int, wanted: Wanted, plain: bool) -> bool:
-    return not plain and _expected_size(wanted) <= _largest_size(n)
+def _suits_lanczos(n: int, wanted: Wanted) -> bool:
+    return _expected_size(wanted) <= _largest_size(n)
 
 
 def _lanczos(matrix: Floats, wanted: Wanted) -> tuple[Floats, Floats] | None:

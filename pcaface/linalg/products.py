@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import EPS, Array, Floats, for_kernels, require_no_overflow
+from pcaface._arrays import EPS, Array, Floats, for_kernels, require_finite
 
 CANNOT_OVERFLOW = 2.0**480  # sums of squares of smaller numbers stay in range
 
@@ -39,8 +39,9 @@ def product(
         start = out if start is None else for_kernels(start)
     a, b = for_kernels(a), for_kernels(b)
     _backend.kernels.product(
-        a, a_origin, b, b_origin, start, start_origin, out, sign < 0, symmetric, single
-    )
+        a, a_origin, b, b_origin, start, start_origin, out,
+        subtract=sign < 0, symmetric=symmetric, single=single,
+    )  # fmt: skip
     return out
 
 
@@ -65,6 +66,14 @@ def summarise(rows: Array, origin: Floats | None, name: str) -> tuple[Floats, fl
     )
     require_no_overflow(sums, f"the sum of {name}", **{name: rows})
     return sums, max_abs
+
+
+def require_no_overflow(result: Array, what: str, **inputs: Array) -> None:
+    """Check a result in place of its larger inputs: a NaN or an infinity in them spreads to it."""
+    if not _backend.kernels.all_finite(result):
+        for name, values in inputs.items():
+            require_finite(values, name)
+        raise ValueError(f"{what} would overflow float64: scale the input down")
 
 
 def may_overflow(**matrices: Array) -> bool:

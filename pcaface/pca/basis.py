@@ -4,13 +4,14 @@ import math
 import sys
 from contextlib import suppress
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pcaface._archive import Archive
+from pcaface._archive import Archive, State
 from pcaface._arrays import EPS, Floats, as_count
 from pcaface._memory import require_memory
+from pcaface.linalg.eigen import EIGH_MATRICES, JacobiResult, jacobi
 from pcaface.linalg.leading import (
     Wanted,
     completed,
@@ -20,6 +21,7 @@ from pcaface.linalg.leading import (
 )
 from pcaface.linalg.products import product_rounding
 
+Solver = Literal["auto", "jacobi", "full"]
 SOLVERS = "auto", "jacobi", "full", "covariance_eigh", "arpack", "randomized"
 ADVICE = "use a smaller image size, or a wavelet level, each of which quarters the pixels"
 
@@ -29,15 +31,29 @@ class Settings(NamedTuple):
 
     wanted: Wanted | None
     center: bool
-    plain: bool = False  # Jacobi rotations alone
+    solver: Solver = "auto"
     mle: bool = False  # keep the most likely number of components
     single: bool = False  # the large products may be in float32
 
     @classmethod
     def restore(cls, archive: Archive) -> Settings:
         wanted = as_wanted(archive.entries.get(f"{archive.prefix}wanted"))
-        flags = (name in archive and archive.scalar(name, bool) for name in cls._field_defaults)
-        return cls(wanted, archive.scalar("center", bool), *flags)
+        names = "plain", "full", "mle", "single"
+        plain, full, mle, single = (
+            name in archive and archive.scalar(name, bool) for name in names
+        )
+        solver: Solver = "jacobi" if plain else "full" if full else "auto"
+        return cls(wanted, archive.scalar("center", bool), solver, mle, single)
+
+    def state(self) -> State:
+        return {
+            "wanted": self.wanted,
+            "center": self.center,
+            "mle": self.mle,
+            "single": self.single,
+            "plain": self.solver == "jacobi",
+            "full": self.solver == "full",
+        }
 
 
 class Basis(NamedTuple):
@@ -49,6 +65,7 @@ class Basis(NamedTuple):
     singular_values: Floats
     variance_ratios: Floats
     noise_variance: float  # the mean of the variances left out, of the first min(n, d)
+    convergence: JacobiResult | None = None  # if `jacobi` found it
 
     @property
     def deviations(self) -> Floats:
@@ -91,6 +108,16 @@ class Basis(NamedTuple):
             noise_variance=0.0,
         )
 
+    def state(self) -> State:
+        return {
+            "n_samples": self.n_samples,
+            "mean": self.mean,
+            "components": self.components,
+            "singular_values": self.singular_values,
+            "variance_ratios": self.variance_ratios,
+            "noise_variance": self.noise_variance,
+        }
+
     @classmethod
     def restore(cls, archive: Archive, width: int) -> Basis:
         count = archive.scalar("n_samples", int)
@@ -122,6 +149,7 @@ class Spectrum(NamedTuple):
     trace: float
     exponent: int
     max_rank: int
+    convergence: JacobiResult | None = None
 
     def leading(self, wanted: Wanted) -> Spectrum:
         k = count_wanted(self.values, wanted, self.trace)
@@ -136,7 +164,8 @@ class Spectrum(NamedTuple):
             raise ValueError("the variance of X would overflow float64: scale the input down")
         singular_values = np.ldexp(np.sqrt(self.values), self.exponent)
         noise = math.ldexp(self.rest / max(left_out, 1) / (count - 1), 2 * self.exponent)
-        return Basis(count, mean, self.vectors, singular_values, self.values / self.trace, noise)
+        ratios = self.values / self.trace
+        return Basis(count, mean, self.vectors, singular_values, ratios, noise, self.convergence)
 
 
 def as_wanted(n_components: object) -> Wanted | None:
@@ -153,10 +182,11 @@ def as_wanted(n_components: object) -> Wanted | None:
     )
 
 
-def as_solver(name: object) -> str:
+def as_solver(name: object) -> Solver:
+    """scikit-learn's ways to save time all mean "auto"."""
     if not isinstance(name, str) or name not in SOLVERS:
         raise ValueError(f"svd_solver must be one of {', '.join(SOLVERS)}, not {name!r}")
-    return name
+    return "jacobi" if name == "jacobi" else "full" if name == "full" else "auto"
 
 
 def is_single(dtype: Any) -> bool:
@@ -184,7 +214,8 @@ def plan(count: int, width: int, settings: Settings) -> Wanted:
             f"the lesser of n_samples={count} and n_features={width}"
         )
     wanted = wanted or order
-    require_room(order, doubles_needed(order, wanted, settings.plain) + int(wanted) * width)
+    room = doubles_needed(order, wanted) if settings.solver == "auto" else EIGH_MATRICES * order**2
+    require_room(order, room + int(wanted) * width)
     return wanted
 
 
@@ -200,30 +231,32 @@ def noise_level(count: int, width: int) -> float:
     return min(count, width) * EPS + product_rounding(max(count, width))
 
 
+def require_variance(total: float, settings: Settings) -> None:
+    if not total > 0:
+        alike = "constant, all the same" if settings.center else "zero"
+        raise ValueError(f"X has no variance: its samples are {alike}")
+
+
 def find_spectrum(
-    matrix: Floats,
-    exponent: int,
-    count: int,
-    width: int,
-    wanted: Wanted,
-    center: bool,
-    plain: bool = False,
+    matrix: Floats, exponent: int, count: int, width: int, wanted: Wanted, settings: Settings
 ) -> Spectrum:
     """The wanted eigenpairs, as far as the numerical rank."""
-    trace = float(matrix.trace())
-    if not trace > 0:
-        raise ValueError(
-            f"X has no variance: its samples are {'constant, all the same' if center else 'zero'}"
-        )
+    trace, convergence = float(matrix.trace()), None
+    require_variance(trace, settings)
     # Centred samples sum to zero, which costs them one dimension.
-    max_rank = min(count - 1 if center else count, width)
-    try:
-        values, vectors = leading_eigenpairs(matrix, wanted, max_rank, plain)
-    except MemoryError as error:  # a flat spectrum takes more than `plan` can foresee
-        raise MemoryError(f"{error}: {ADVICE}") from None
+    max_rank = min(count - 1 if settings.center else count, width)
+    if settings.solver == "jacobi":
+        convergence = jacobi((matrix + matrix.T) / 2)
+        values, vectors = convergence.eigenvalues[::-1], convergence.eigenvectors.T[::-1]
+        values = values[: count_wanted(values.clip(0), wanted, trace)]
+    else:
+        try:
+            values, vectors = leading_eigenpairs(matrix, wanted, max_rank)
+        except MemoryError as error:  # a flat spectrum takes more than `plan` can foresee
+            raise MemoryError(f"{error}: {ADVICE}") from None
     found = values.tolist()
     noise = noise_level(count, width) * found[0]
     rank = min(max_rank, sum(value > noise for value in found))
     rest = trace - math.fsum(found[:rank])
     rest = rest if rest > noise and rank < max_rank else 0.0
-    return Spectrum(values[:rank], vectors[:rank], rest, trace, exponent, max_rank)
+    return Spectrum(values[:rank], vectors[:rank], rest, trace, exponent, max_rank, convergence)

@@ -9,16 +9,19 @@ import numpy as np
 from pcaface._arrays import Array, Floats, as_numbers
 from pcaface._backend import single_threaded
 from pcaface._extras import require
+from pcaface.pca.factor import Factor
+from pcaface.pca.scatter import Scatter
 from pcaface.pca.stream import Stream
 
 
-def stream_of(rows: Any) -> Stream:
+def stream_of(rows: Any, kind: type[Scatter | Factor]) -> Stream:
     """Read a Dask array of rows once."""
     bag = require("dask.bag", "dask")
     blocks = rows.rechunk({1: -1}).to_delayed(optimize_graph=False).ravel()
     # A bag's partition is a sequence, and a block is a sequence of rows. Adding in pairs keeps
     # the fewest scatter matrices alive.
-    total = bag.from_delayed(list(blocks)).reduction(_stream_of_block, _sum, split_every=2)
+    read = partial(_stream_of_block, kind=kind)
+    total = bag.from_delayed(list(blocks)).reduction(read, _sum, split_every=2)
     # A delayed value runs on threads by default, where a bag would start processes.
     stream: Stream = total.to_delayed().compute()
     return stream
@@ -41,8 +44,8 @@ def map_rows(
 
 
 @single_threaded()
-def _stream_of_block(block: Array) -> Stream:
-    return Stream.of(as_numbers(block, "X"))
+def _stream_of_block(block: Array, kind: type[Scatter | Factor]) -> Stream:
+    return Stream.of(as_numbers(block, "X"), kind)
 
 
 @single_threaded()

@@ -40,20 +40,22 @@ def column_squares(rows: Array, mean: Floats, exponent: int) -> Floats:
     return np.concatenate([np.einsum("ij,ij->j", block, block) for block in blocks])
 
 
-def from_scatter(matrix: Floats, count: int, rough: Spectrum, plain: bool) -> Spectrum:
+def from_scatter(matrix: Floats, count: int, rough: Spectrum, *, plain: bool) -> Spectrum:
     """Every component. A scatter matrix keeps each entry to the scale of its own two features.
 
     So Jacobi can find the small eigenvalues, once the rank is decided at each feature's scale.
     """
     noise = 4 * noise_level(count, len(matrix))  # a pivot has the errors of two features
-    values, vectors = semidefinite_eigenpairs(matrix, rough.max_rank, rough.max_rank, plain, noise)
+    values, vectors = semidefinite_eigenpairs(
+        matrix, rough.max_rank, rough.max_rank, plain=plain, noise=noise
+    )
     for _ in range(1 + int(np.log10(values[0] / values[-1]) / 2 / DIGITS_PER_PASS)):
         vectors = _orthonormal(vectors)
     return rough._replace(values=values, vectors=vectors, rest=0.0)
 
 
 def by_deflation(
-    rows: Array, mean: Floats, rough: Spectrum, center: bool, solve: Callable[[Floats], Spectrum]
+    rows: Array, mean: Floats, rough: Spectrum, solve: Callable[[Floats], Spectrum], *, center: bool
 ) -> Spectrum:
     """Every component. A Gram matrix has lost the small ones, so they come from the samples.
 

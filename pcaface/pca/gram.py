@@ -14,7 +14,7 @@ from pcaface._arrays import EPS, Array, Floats, Progress, batches
 from pcaface.linalg import ConvergenceError, product, summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca import graded
-from pcaface.pca.basis import Basis, Spectrum, find_spectrum, require_room
+from pcaface.pca.basis import Basis, Settings, Spectrum, find_spectrum, require_room
 from pcaface.pca.samples import (
     BLOCK_ENTRIES,
     SCRATCH_ENTRIES,
@@ -45,17 +45,15 @@ class Gram(NamedTuple):
 def fit_by_gram(
     rows: Array,
     wanted: Wanted,
-    center: bool,
-    plain: bool = False,
-    single: bool = False,
+    settings: Settings,
     progress: Progress | None = None,
 ) -> Basis:
     def solve(residual: Floats) -> Spectrum:
-        return _components(residual, len(rows), center, plain)[0]
+        return _components(residual, len(rows), settings._replace(single=False))[0]
 
     if rows.size <= BLOCK_ENTRIES and (pixels := as_pixels(rows)) is not None:
         rows = pixels  # convert once for both passes
-    spectrum, mean = _components(rows, wanted, center, plain, single, progress)
+    spectrum, mean = _components(rows, wanted, settings, progress)
     if (
         rows.dtype != np.uint8  # whose features share one scale
         and not graded.is_resolved(spectrum)
@@ -63,24 +61,25 @@ def fit_by_gram(
             graded.column_squares(rows, mean, spectrum.exponent), graded.GRADED_SAMPLES
         )
     ):
-        spectrum = graded.by_deflation(rows, mean, spectrum, center, solve).leading(wanted)
+        spectrum = graded.by_deflation(rows, mean, spectrum, solve, center=settings.center).leading(
+            wanted
+        )
     return spectrum.basis(len(rows), mean)
 
 
 def _components(
     rows: Array,
     wanted: Wanted,
-    center: bool,
-    plain: bool,
-    single: bool = False,
+    settings: Settings,
     progress: Progress | None = None,
 ) -> tuple[Spectrum, Floats]:
     """The eigenpairs of X' X, and the mean."""
     count, width = rows.shape
-    gram = gram_matrix(rows, center, progress, single)
-    spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, center, plain)
+    single = settings.single
+    gram = gram_matrix(rows, progress, center=settings.center, single=single)
+    spectrum = find_spectrum(gram.matrix, gram.exponent, count, width, wanted, settings)
     if single and rows.dtype != np.uint8 and not graded.is_resolved(spectrum, SINGLE_RESOLVED):
-        return _components(rows, wanted, center, plain, False, progress)
+        return _components(rows, wanted, settings._replace(single=False), progress)
     single = single and graded.is_resolved(spectrum) and suits_single(spectrum.values[0] ** 0.5)
     weights = spectrum.vectors / np.sqrt(spectrum.values)[:, None]
     require_room(count, len(weights) * width + gram.matrix.size)  # a fraction's k is new here
@@ -103,16 +102,17 @@ def _components(
 
 
 def gram_matrix(
-    rows: Array, center: bool = True, progress: Progress | None = None, single: bool = False
+    rows: Array, progress: Progress | None = None, *, center: bool = True, single: bool = False
 ) -> Gram:
     """Exact up to its last rounding for 8-bit pixels. Without `center`, the mean is zero."""
-    gram = _pixel_gram(rows, center, progress) or _float_gram(rows, center, progress, single)
+    gram = _pixel_gram(rows, progress, center=center)
+    gram = gram or _float_gram(rows, progress, center=center, single=single)
     if center:  # for floats, this removes what rounding the mean left
-        _backend.kernels.centre_gram(gram.matrix, False)
+        _backend.kernels.centre_gram(gram.matrix, whole=False)
     return gram
 
 
-def _pixel_gram(rows: Array, center: bool, progress: Progress | None) -> Gram | None:
+def _pixel_gram(rows: Array, progress: Progress | None, *, center: bool) -> Gram | None:
     count, width = rows.shape
     if as_pixels(rows[:1]) is None:
         return None
@@ -124,11 +124,11 @@ def _pixel_gram(rows: Array, center: bool, progress: Progress | None) -> Gram | 
         if center:
             mean[span] = summarise(pixels, None, "X")[0] / count
     if center:  # whole numbers come off exactly, and leave nothing large to cancel
-        _backend.kernels.centre_gram(matrix, True)
+        _backend.kernels.centre_gram(matrix, whole=True)
     return Gram(matrix, mean, 0)
 
 
-def _float_gram(rows: Array, center: bool, progress: Progress | None, single: bool) -> Gram:
+def _float_gram(rows: Array, progress: Progress | None, *, center: bool, single: bool) -> Gram:
     count, width = rows.shape
     matrix, mean, max_abs = np.zeros((count, count)), np.zeros(width), 0.0
     for span in batches(width, count, BLOCK_ENTRIES):

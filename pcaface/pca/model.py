@@ -23,11 +23,12 @@ from pcaface._tables import (
 )
 from pcaface.pca import dask_arrays, likelihood
 from pcaface.pca.basis import Basis, Settings, as_solver, as_wanted, is_single, plan
+from pcaface.pca.factor import Factor
 from pcaface.pca.projection import project, project_in_single, rebuild, squared_errors
 from pcaface.pca.route import find_basis
 from pcaface.pca.samples import as_rows, is_dask, reading_share, require_same_shape
 from pcaface.pca.scatter import Scatter
-from pcaface.pca.stream import Stream
+from pcaface.pca.stream import Stream, kind_of_sums
 
 RESUMABLE_WIDTH = 256  # `fit` keeps a scatter matrix this small (0.5 MB), for `partial_fit`
 
@@ -60,10 +61,11 @@ class PCA(Estimator):
     center : bool
         Subtract the mean. Otherwise expand the autocorrelation, and `mean_` is zero.
     svd_solver : str
-        "jacobi" gives the whole Gram or covariance matrix to plain Jacobi rotations, as
-        `pcaface.jacobi` does. "auto" is faster: it uses divide and conquer, and adds Jacobi for
-        features on very different scales. For a few components of a large matrix, block Lanczos
-        comes first. scikit-learn's other values mean "auto". All are exact.
+        "jacobi" gives the whole Gram or covariance matrix to `pcaface.jacobi`. "auto" is faster:
+        it uses divide and conquer, and adds Jacobi for features on very different scales. For a
+        few components of a large matrix, block Lanczos comes first. Both find each variance to
+        rounding in the largest. "full" is slower, and finds each singular value to rounding in the
+        largest, as an SVD does. scikit-learn's other values mean "auto".
     dtype : "float64" or "float32"
         "float32" lets the large products of `fit` and `transform` run in that type, and makes
         `transform` return it. Variances are then right to 1e-6 of the largest, and components
@@ -164,7 +166,9 @@ class PCA(Estimator):
         resumable = width < count and width <= RESUMABLE_WIDTH
         if is_dask(rows) or resumable:
             plan(count, width, settings)  # refuse an impossible fit before reading
-            stream = _stream_of(rows) if is_dask(rows) else Stream(width, Scatter.of(rows, reading))
+            kind = kind_of_sums(settings)
+            sums = None if is_dask(rows) else kind.of(rows, reading)
+            stream = Stream(width, kind, sums) if sums else _stream_of(rows, kind)
             basis = stream.solve(settings)
         else:
             basis = find_basis(rows, settings, progress=reading)
@@ -180,7 +184,9 @@ class PCA(Estimator):
         """Add a batch of any size to the samples seen so far.
 
         The basis is found when it is next asked for, and is that of one `fit` on all the samples.
-        For 8-bit pixels it is the same to the bit for any batching and order.
+        For 8-bit pixels it is the same to the bit for any batching and order, unless `svd_solver`
+        is "full". Once the samples outnumber the features, a change to or from that solver has no
+        effect until the next `fit`.
 
         Parameters
         ----------
@@ -210,7 +216,7 @@ class PCA(Estimator):
         rows, shape = as_rows(X, self._fitted.sample_shape if self._fitted else None)
         if not len(rows):
             raise ValueError("X has no samples")
-        batch = _stream_of(rows)
+        batch = _stream_of(rows, kind_of_sums(settings))
 
         def extended(earlier: FittedState | None) -> FittedState:
             if earlier is None:
@@ -222,7 +228,9 @@ class PCA(Estimator):
                     "partial_fit cannot add to this model, since fit kept only its components: "
                     "give every batch to partial_fit, starting with a new PCA"
                 )
-            stream = earlier.stream + batch
+            stream = earlier.stream
+            fits = not stream.sums or stream.kind is batch.kind
+            stream += batch if fits else _stream_of(rows, stream.kind)
             return FittedState(earlier.sample_shape, earlier.names or names, settings, stream, None)
 
         self._adopt("_fitted", extended)
@@ -534,10 +542,10 @@ class PCA(Estimator):
         for name, value in ("whiten", self.whiten), ("center", self.center):
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}")
-        plain = as_solver(self.svd_solver) == "jacobi"
+        solver = as_solver(self.svd_solver)
         mle = isinstance(self.n_components, str) and self.n_components == "mle"
         wanted = None if mle else as_wanted(self.n_components)
-        return Settings(wanted, bool(self.center), plain, mle, is_single(self.dtype))
+        return Settings(wanted, bool(self.center), solver, mle, is_single(self.dtype))
 
     @staticmethod
     def _output_names(count: int) -> Names:
@@ -567,8 +575,8 @@ class PCA(Estimator):
         return {
             "sample_shape": fitted.sample_shape,
             "feature_names": fitted.names,
-            "settings": None if fitted.basis else fitted.settings._asdict(),
-            "basis": fitted.basis._asdict() if fitted.basis else None,
+            "settings": None if fitted.basis else fitted.settings.state(),
+            "basis": fitted.basis.state() if fitted.basis else None,
             "stream": fitted.stream.state() if fitted.stream else None,
         }
 
@@ -587,5 +595,5 @@ class PCA(Estimator):
         self._fitted = FittedState(shape, names, settings, stream, basis)
 
 
-def _stream_of(rows: Array) -> Stream:
-    return dask_arrays.stream_of(rows) if is_dask(rows) else Stream.of(rows)
+def _stream_of(rows: Array, kind: type[Scatter | Factor]) -> Stream:
+    return dask_arrays.stream_of(rows, kind) if is_dask(rows) else Stream.of(rows, kind)

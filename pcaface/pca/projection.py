@@ -5,15 +5,20 @@ from contextlib import suppress
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, batches, require_no_overflow
-from pcaface.linalg.products import may_overflow, product
+from pcaface._arrays import Array, Floats, batches
+from pcaface.linalg.products import may_overflow, product, require_no_overflow
 from pcaface.pca.samples import BLOCK_ENTRIES, SCRATCH_ENTRIES, suits_single
 
 SINGLE_ROWS = 16  # fewer do not repay rounding the components
 
 
 def project(
-    rows: Array, mean: Floats, components: Floats, deviations: Floats | None, single: bool = False
+    rows: Array,
+    mean: Floats,
+    components: Floats,
+    deviations: Floats | None,
+    *,
+    single: bool = False,
 ) -> Floats:
     """c = U (x - mean), divided by the deviations if those are given. Dividing by 0 gives 0."""
     coefficients = np.empty((len(rows), len(components)))

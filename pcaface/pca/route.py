@@ -1,9 +1,10 @@
-"""The one choice in a fit: the Gram matrix or the scatter matrix, whichever is smaller."""
+"""The one choice in a fit: the smaller of the Gram and scatter matrices, or for "full", neither."""
 
 import numpy as np
 
 from pcaface._arrays import Array, Progress
 from pcaface.pca.basis import Basis, Settings, plan
+from pcaface.pca.factor import Factor
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.likelihood import most_likely_count
 from pcaface.pca.samples import SINGLE_RESOLVED, pixels_behind
@@ -14,7 +15,7 @@ def find_basis(
     rows: Array,
     settings: Settings,
     *,
-    earlier: Scatter | None = None,
+    earlier: Scatter | Factor | None = None,
     sort: bool = False,
     progress: Progress | None = None,
 ) -> Basis:
@@ -23,12 +24,19 @@ def find_basis(
     It stops at the numerical rank. With `sort`, `rows` may be reordered, so that their order
     does not change the Gram matrix.
     """
-    if not earlier and (pixels := pixels_behind(rows, settings.single)) is not None:
-        return find_basis(pixels, settings, sort=sort, progress=progress).divided(255)
+    is_full = isinstance(earlier, Factor) if earlier else settings.solver == "full"
+    if not (earlier or is_full):
+        pixels = pixels_behind(rows, single=settings.single)
+        if pixels is not None:
+            return find_basis(pixels, settings, sort=sort, progress=progress).divided(255)
     count, width = len(rows) + (earlier.count if earlier else 0), rows.shape[1]
-    how = plan(count, width, settings), settings.center, settings.plain
-    if count > width:
-        scatter = Scatter.of(rows, progress, earlier, settings.single)
+    how = plan(count, width, settings), settings
+    if is_full:
+        assert not isinstance(earlier, Scatter)
+        basis = Factor.of(rows, progress, earlier).into_basis(*how)
+    elif count > width:
+        assert not isinstance(earlier, Factor)
+        scatter = Scatter.of(rows, progress, earlier, single=settings.single)
         rounded = settings.single and not scatter.exact
         basis = scatter.into_basis(*how)
         if rounded and not basis.is_resolved(SINGLE_RESOLVED):
@@ -36,5 +44,5 @@ def find_basis(
     else:
         if sort:
             rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0].sort()
-        basis = fit_by_gram(rows, *how, settings.single, progress)
+        basis = fit_by_gram(rows, *how, progress)
     return basis.leading(most_likely_count(basis)) if settings.mle else basis

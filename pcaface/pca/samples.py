@@ -105,7 +105,7 @@ def as_pixels(block: Array, levels: Floats = WHOLE) -> Array | None:
     return pixels
 
 
-def pixels_behind(rows: Array, single: bool) -> Array | None:
+def pixels_behind(rows: Array, *, single: bool) -> Array | None:
     """The 8-bit pixels p, if `rows` is p / 255 to the last bit of float64.
 
     With `single`, the last bit of float32 will do. Small inputs are not worth the search.

@@ -14,7 +14,7 @@ from pcaface._arrays import Array, Floats, Progress, batches
 from pcaface.linalg import product, summarise
 from pcaface.linalg.leading import Wanted
 from pcaface.pca import graded
-from pcaface.pca.basis import Basis, find_spectrum
+from pcaface.pca.basis import Basis, Settings, find_spectrum
 from pcaface.pca.samples import (
     BLOCK_ENTRIES,
     as_pixels,
@@ -47,6 +47,7 @@ class Scatter:
         rows: Array,
         progress: Progress | None = None,
         earlier: Scatter | None = None,
+        *,
         single: bool = False,
     ) -> Scatter:
         """A new scatter of `rows` and the samples in `earlier`. `single` allows float32."""
@@ -55,7 +56,7 @@ class Scatter:
             return earlier.copy()
         scatter = cls(0, np.zeros(width), np.zeros(width), np.zeros((width, width)))
         for span in batches(count, width, BLOCK_ENTRIES, progress):
-            scatter._add_block(rows[span], single)
+            scatter._add_block(rows[span], single=single)
         if earlier:
             scatter.absorb(earlier)
         return scatter
@@ -103,9 +104,9 @@ class Scatter:
         self.total += other.total
         self.matrix += other.matrix
 
-    def into_basis(self, wanted: Wanted, center: bool, plain: bool = False) -> Basis:
+    def into_basis(self, wanted: Wanted, settings: Settings) -> Basis:
         """Solve, using up the sums."""
-        width = len(self.origin)
+        width, center = len(self.origin), settings.center
         mean = self.mean if center else np.zeros(width)
         if center:
             self._leave_whole_numbers()
@@ -113,16 +114,16 @@ class Scatter:
             product(excess.T, excess, out=self.matrix, sign=-1)
         elif not self.exact:
             self._move_origin(mean)
-        spectrum = find_spectrum(
-            self.matrix, self.exponent, self.count, width, wanted, center, plain
-        )
+        spectrum = find_spectrum(self.matrix, self.exponent, self.count, width, wanted, settings)
         if not graded.is_resolved(spectrum) and graded.is_graded(
             self.matrix.diagonal(), graded.GRADED_SCATTER
         ):
-            spectrum = graded.from_scatter(self.matrix, self.count, spectrum, plain).leading(wanted)
+            plain = settings.solver == "jacobi"
+            spectrum = graded.from_scatter(self.matrix, self.count, spectrum, plain=plain)
+            spectrum = spectrum.leading(wanted)
         return spectrum._replace(vectors=spectrum.vectors.copy()).basis(self.count, mean)
 
-    def _add_block(self, block: Array, single: bool) -> None:
+    def _add_block(self, block: Array, *, single: bool) -> None:
         if self.exact and (pixels := as_pixels(block)) is not None:
             sums, max_abs = summarise(pixels, None, "X")
             self._widen(max_abs)

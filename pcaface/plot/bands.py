@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import Array, as_count, as_numbers
+from pcaface._arrays import Array, as_count
+from pcaface.images.pictures import as_greys
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
 from pcaface.wavelet import wavedec2
@@ -45,7 +46,7 @@ def wavelet_bands(
     ValueError
         If the image is not 2-D, or the wavelet is unknown.
     """
-    image = as_numbers(image, "image")
+    image = as_greys(image, "image")
     if image.ndim != 2:
         raise ValueError(f"the image must be (height, width), not {image.shape}")
     smooth, *levels = wavedec2(image, wavelet, level=as_count(level, "level"))

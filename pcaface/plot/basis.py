@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import Array, Floats, as_numbers, is_integer
+from pcaface._arrays import Array, Floats, is_integer
+from pcaface.images.pictures import as_greys
 from pcaface.pca import PCA
 from pcaface.recognition import Eigenfaces
 
@@ -47,7 +48,7 @@ class PictureBasis(NamedTuple):
 
     def steps(self, image: ArrayLike, counts: Iterable[int] | None = None) -> list[Step]:
         """Rebuild one image from each number of components: by default `spread_counts`."""
-        image, most = as_numbers(image, "image"), len(self.faces)
+        image, most = as_greys(image, "image"), len(self.faces)
         if image.shape != self.mean.shape:
             raise ValueError(f"the image has shape {image.shape}, not {self.mean.shape}")
         counts = spread_counts(most) if counts is None else list(counts)

@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from pcaface._arrays import Array, is_face_object, is_picture
+from pcaface._arrays import Array
 from pcaface._extras import require
+from pcaface._pillow.depth import full_scale
 from pcaface._text import printable
+from pcaface.detection.upright import without_stale_tag
 from pcaface.images.decoding import decode
-from pcaface.images.depth import full_scale
-from pcaface.images.pictures import as_grey, as_pixels
+from pcaface.images.pictures import as_grey, as_pixels, is_decodable
 
 type Figure = Any
 type Axes = Any
@@ -95,9 +96,9 @@ def tiles(figure: Figure | None, count: int, shape: tuple[int, ...], lines: int 
 
 def in_colour(picture: Any, name: str) -> Array:
     """A user's picture as RGB bytes, or as a grey array if it has no colour."""
-    if is_picture(picture) and not is_face_object(picture):
-        rgb = decode(picture, mode="RGB", name=name)
-    elif is_face_object(picture) or (pixels := as_pixels(picture, name)).shape[2:] < (3,):
+    if is_decodable(picture):
+        rgb = decode(without_stale_tag(picture), mode="RGB", name=name)
+    elif (pixels := as_pixels(picture, name)).shape[2:] < (3,):
         return as_grey(picture, name)
     else:  # each channel is laid over white as a grey picture would be
         rgb = np.dstack(

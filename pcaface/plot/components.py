@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import as_count, as_numbers
+from pcaface._arrays import as_count
+from pcaface.images.pictures import as_greys
 from pcaface.pca import PCA
 from pcaface.plot import canvas
 from pcaface.plot.basis import PictureBasis, variance_ratios
@@ -108,7 +109,7 @@ def spectrum(
     shares.set_ylim(0, 1.02)
     shares.set_ylabel("share of the variance so far", color=canvas.RED)
     shares.spines["top"].set_visible(False)
-    shares.grid(False)  # a style's grid would cross that of the eigenvalues
+    shares.grid(visible=False)  # a style's grid would cross that of the eigenvalues
     canvas.in_percent(shares.yaxis)
     return values.figure
 
@@ -147,7 +148,7 @@ def reconstruction(
     ValueError
         If the image has another size, or a step needs more components than the model has.
     """
-    image = as_numbers(image, "image")
+    image = as_greys(image, "image")
     rebuilt = PictureBasis.of(model, image.shape).steps(image, steps)
     *grid, last = canvas.tiles(figure, len(rebuilt) + 1, image.shape, lines=2)
     low, high = limits = float(image.min()), float(image.max())

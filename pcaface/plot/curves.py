@@ -9,8 +9,11 @@ from pcaface.evaluation import Evaluation
 from pcaface.linalg import JacobiResult
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
+from pcaface.reference import Diagonalisation
 
 type Results = Evaluation | Mapping[str, Evaluation]
+
+type Rotated = JacobiResult | Diagonalisation
 
 MAKERS = {Evaluation: "pcaface.evaluate", JacobiResult: "pcaface.jacobi"}
 LONGEST_NAME = 40
@@ -122,7 +125,7 @@ def sweep(results: Results, *, figure: Figure | None = None) -> Figure:
 
 
 def convergence(
-    results: JacobiResult | Mapping[str, JacobiResult], *, figure: Figure | None = None
+    results: Rotated | Mapping[str, Rotated], *, figure: Figure | None = None
 ) -> Figure:
     """Draw the off-diagonal norm after each sweep of Jacobi's method, on a logarithmic scale.
 
@@ -131,7 +134,8 @@ def convergence(
     Parameters
     ----------
     results : JacobiResult, or a dict of them by name
-        From `pcaface.jacobi`. A dict gives a curve for each.
+        From `pcaface.jacobi`, `pcaface.reference.jacobi` or `Eigenfaces.convergence_`. A dict gives
+        a curve for each.
     figure : Figure or SubFigure, optional
         Where to draw. By default, on a new figure.
 
@@ -139,7 +143,7 @@ def convergence(
     -------
     matplotlib.figure.Figure
     """
-    named = _named(results, JacobiResult)
+    named: list[tuple[str, Rotated]] = _named(results, JacobiResult, Diagonalisation)
     axes = canvas.chart(figure, "Jacobi's method", "sweep", "off-diagonal norm")
     captions = []
     for name, result in named:
@@ -158,8 +162,8 @@ def _setting(n_components: float | None) -> str:
     return f"{n_components or 'all'} components"
 
 
-def _named[Result: (Evaluation, JacobiResult)](
-    results: Result | Mapping[str, Result], kind: type[Result]
+def _named[Result](
+    results: Result | Mapping[str, Result], *kinds: type
 ) -> list[tuple[str, Result]]:
     """Each result with the start of its caption."""
     if isinstance(results, Mapping):
@@ -169,8 +173,10 @@ def _named[Result: (Evaluation, JacobiResult)](
     if not named:
         raise ValueError("there are no results to draw")
     for _, result in named:
-        if not isinstance(result, kind):
-            raise TypeError(f"expected the result of {MAKERS[kind]}, not {type(result).__name__}")
+        if not isinstance(result, kinds):
+            raise TypeError(
+                f"expected the result of {MAKERS[kinds[0]]}, not {type(result).__name__}"
+            )
     return named
 
 

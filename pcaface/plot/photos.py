@@ -75,7 +75,7 @@ def _photo(image: Any, figure: Figure | None) -> Axes:
     [axes] = canvas.panels(figure, inches, 1, 1)
     step = math.ceil(longer / DRAWN_PIXELS)
     canvas.draw(axes, picture[::step, ::step], extent=(0, width, height, 0))
-    axes.autoscale(False)
+    axes.autoscale(enable=False)
     return axes
 
 

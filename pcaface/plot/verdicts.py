@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import Floats, as_numbers
+from pcaface._arrays import Floats
+from pcaface.images.pictures import as_greys
 from pcaface.plot import canvas
 from pcaface.plot.canvas import Axes, Figure
 from pcaface.recognition import AnyRecognizer
@@ -49,7 +50,7 @@ def candidates(
         If `gallery` does not hold one image for each that is enrolled.
     """
     shown = canvas.in_colour(probe, "probe")
-    photos = None if gallery is None else as_numbers(gallery, "gallery")
+    photos = None if gallery is None else as_greys(gallery, "gallery")
     if photos is not None and photos.ndim < 3:
         raise ValueError(f"gallery must be a stack of images, not of shape {photos.shape}")
     if photos is not None and len(photos) != len(model.labels_):

@@ -9,6 +9,7 @@ from pcaface.recognition.grouping import encode, group
 from pcaface.recognition.matches import Match, Matches
 from pcaface.recognition.notices import NoFaceError, NoFaceWarning
 from pcaface.recognition.recognizer import AnyRecognizer, Recognizer
+from pcaface.recognition.trials import Trial, Trials
 
 __all__ = [
     "AnyRecognizer",
@@ -23,6 +24,8 @@ __all__ = [
     "NoFaceWarning",
     "NotCalibratedError",
     "Recognizer",
+    "Trial",
+    "Trials",
     "compare",
     "encode",
     "group",

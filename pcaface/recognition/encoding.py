@@ -9,18 +9,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Indices, is_face_object, pieces
+from pcaface._arrays import Array, Floats, Indices, pieces
 from pcaface._tasks import in_runs
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.faces import CROP_SIDE, Face, cut_out, search
+from pcaface.detection.faces import CROP_SIDE, Face, grey_photo
 from pcaface.detection.frames import boxes, fit_frames, to_frame
 from pcaface.detection.main_faces import possible_subjects, stacks
+from pcaface.detection.search import cut_out, search
 from pcaface.images.pictures import is_record
 from pcaface.recognition import face_space
 from pcaface.recognition.face_space import CROPS_AT_ONCE, ENCODING, ZERO_LEVEL, descriptions
 from pcaface.recognition.features.borders import frame_widths
 from pcaface.recognition.features.detail import fine_detail
-from pcaface.recognition.pictures import as_bytes, grey, thumbnails
+from pcaface.recognition.pictures import as_bytes, thumbnails
 
 FACE = np.dtype(
     [
@@ -49,16 +50,18 @@ def is_face(records: Array) -> Array:
     return np.asarray(records["confidence"] > 0)
 
 
-def encode_main(pictures: Sequence[Any], with_detail: bool = True) -> Array:
+def encode_main(pictures: Sequence[Any], *, with_detail: bool = True) -> Array:
     """One record for each picture."""
-    return main_faces(list(in_runs(pictures, lambda run: encode_run(run, "main", with_detail))))
+    return main_faces(
+        list(in_runs(pictures, lambda run: encode_run(run, "main", with_detail=with_detail)))
+    )
 
 
 def encode_all(picture: Any, min_size: float | None = None) -> Array:
     """A record of each face that `find_faces` would give."""
-    if is_face_object(picture):
+    if isinstance(picture, Face):
         return _record_of(picture)
-    stack = grey(picture)[None]
+    stack = grey_photo(picture)[None]
     faces = search(stack, min_size)
     records = _records(stack, faces)
     _measure(records, stack, faces.pictures, with_detail=True)
@@ -71,19 +74,19 @@ def encode_subjects(pictures: Sequence[Any]) -> list[Array]:
     return list(in_runs(pictures, lambda run: encode_run(run, "subjects")))
 
 
-def encode_run(pictures: Iterable[Any], wanted: Wanted, with_detail: bool = True) -> list[Array]:
+def encode_run(pictures: Iterable[Any], wanted: Wanted, *, with_detail: bool = True) -> list[Array]:
     """For each picture, a record of each wanted face, or else one record that is no face.
 
     wanted : "main" or "subjects"
         The subjects are the main face, and then the others that a label might refer to.
     """
     each: list[Array] = []
-    for are_found, alike in groupby(pictures, lambda p: is_record(p) or is_face_object(p)):
+    for are_found, alike in groupby(pictures, lambda p: is_record(p) or isinstance(p, Face)):
         if are_found:
             each += (own if is_record(own) else _record_of(own) for own in alike)
         else:
-            for stack in stacks(map(grey, alike)):
-                rows, records = detect(stack, wanted, with_detail)
+            for stack in stacks(map(grey_photo, alike)):
+                rows, records = detect(stack, wanted, with_detail=with_detail)
                 encode_crops(records)
                 ends = np.bincount(rows).cumsum().tolist()
                 each += (records[start:end] for start, end in pairwise([0, *ends]))
@@ -124,7 +127,7 @@ def set_details(records: Array, rows: Indices, small_pictures: Array) -> None:
     records["detail_size"][rows] = levels.shape[1]
 
 
-def detect(stack: Array, wanted: Wanted, with_detail: bool = True) -> tuple[Indices, Array]:
+def detect(stack: Array, wanted: Wanted, *, with_detail: bool = True) -> tuple[Indices, Array]:
     """The picture that each record is from, in order, and the records without their encodings."""
     found = list(_faces_within_frames(stack, wanted))
     is_empty = np.ones(len(stack), bool)
@@ -135,7 +138,7 @@ def detect(stack: Array, wanted: Wanted, with_detail: bool = True) -> tuple[Indi
         blanks["confidence"], blanks["cohort"] = NOTHING, (0, 1)
         found.append((np.flatnonzero(is_empty), blanks))
     pictures, records = np.concatenate([own for own, _ in found]), joined(own for _, own in found)
-    _measure(records, stack, pictures, with_detail)
+    _measure(records, stack, pictures, with_detail=with_detail)
     if (pictures[1:] < pictures[:-1]).any():
         order = np.argsort(pictures, kind="stable")
         return pictures[order], records[order]
@@ -183,7 +186,7 @@ def _records(stack: Array, faces: Candidates) -> Array:
     return records
 
 
-def _measure(records: Array, stack: Array, pictures: Indices, with_detail: bool) -> None:
+def _measure(records: Array, stack: Array, pictures: Indices, *, with_detail: bool) -> None:
     """Fill in what is taken from the whole pictures."""
     records["size"] = stack.shape[1:]
     tight = np.flatnonzero((face_shares(records) >= TIGHT) & with_detail)

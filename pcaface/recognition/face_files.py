@@ -45,8 +45,8 @@ def saved_faces(faces: Array) -> State:
 def restored(archive: Archive) -> tuple[FaceGallery, Array]:
     """The gallery and the strangers. Faces are encoded anew only for another face space."""
     is_current = archive.scalar("face_space", int) == face_space.bundled().checksum
-    faces = _restored_faces(archive.section("pictures/enrolled"), is_current)
-    strangers = _restored_faces(archive.section("pictures/strangers"), is_current)
+    faces = _restored_faces(archive.section("pictures/enrolled"), is_current=is_current)
+    strangers = _restored_faces(archive.section("pictures/strangers"), is_current=is_current)
     labels = archive.labels("roster/labels", len(faces))
     if not is_current:
         return FaceGallery.of(faces, labels), strangers
@@ -58,7 +58,7 @@ def restored(archive: Archive) -> tuple[FaceGallery, Array]:
     return FaceGallery(names, people, Rows(faces), templates), strangers
 
 
-def _restored_faces(archive: Archive, is_current: bool) -> Array:
+def _restored_faces(archive: Archive, *, is_current: bool) -> Array:
     faces = np.zeros(len(archive.array("crop", np.uint8, (None, CROP_SIDE, CROP_SIDE))), FACE)
     _read_columns(archive, faces, FOUND)
     archive.check((faces["size"] > 0).all(), "a size is not positive")

@@ -8,8 +8,8 @@ import numpy as np
 
 from pcaface._archive import Archive
 from pcaface._arrays import Array, Shape, as_shape
-from pcaface.detection.faces import USUAL_MIN_SIZE
 from pcaface.detection.main_faces import CLEAR
+from pcaface.detection.search import USUAL_MIN_SIZE
 from pcaface.images.pictures import as_pictures, is_record
 from pcaface.recognition import encoding
 from pcaface.recognition.classic.whole_pictures import WholePictures, shrink
@@ -105,6 +105,23 @@ class FaceRecognizer(Recognizer[Any]):
                 "this model compares whole pictures: fit one with find_faces=True, on photos"
             )
         return named_once(self._judge(state, encoding.encode_all(picture, min_size), top))
+
+    @staticmethod
+    def prepare(pictures: Any) -> list[Array]:
+        """Find and encode the faces now, so that the pictures need not be kept or read again.
+
+        Parameters
+        ----------
+        pictures : pictures
+            In any form that `fit` takes.
+
+        Returns
+        -------
+        list
+            An item for each picture, of about 9 kB for each face. Wherever faces are found, it may
+            stand for its picture. Its layout may change with any release.
+        """
+        return encoding.encode_subjects(as_pictures(pictures))
 
     def _read_training_set(self, images: Any, labels: Any) -> tuple[Reader, Sequence[Array]]:
         if not isinstance(self.find_faces, bool | np.bool):

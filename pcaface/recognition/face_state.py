@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -47,9 +46,6 @@ class FaceReader(Reader):
 
     def read(self, images: Any) -> Array:
         return encoding.encode_main(as_pictures(images, self.usual_size))
-
-    def read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
-        return encoding.encode_run(paths, "subjects" if labelled else "main")
 
     def read_labelled(self, images: Any, labels: Any, earlier: Any) -> LabelledStack:
         each = encoding.encode_subjects(as_pictures(images, self.usual_size))
@@ -96,7 +92,7 @@ class FaceState(FittedState[FaceReader, FaceGallery]):
 
     def read_probes(self, images: Any) -> Array:
         pictures = as_pictures(images, self.method.usual_size)
-        return encoding.encode_main(pictures, self.gallery.uses_detail)
+        return encoding.encode_main(pictures, with_detail=self.gallery.uses_detail)
 
     def candidates(self, stack: Array, count: int) -> tuple[Floats, Indices]:
         return self.gallery.candidates(stack, count)
@@ -170,7 +166,7 @@ class FaceState(FittedState[FaceReader, FaceGallery]):
         rows = np.flatnonzero(is_sampled)
         taken = [evenly(own, PICTURES_SAMPLED) for own in rows_by_person(people[rows])]
         few = self.gallery.only(np.sort(rows[np.concatenate([rows[:0], *taken])]))
-        scores = few.scores(few.faces, self.gallery.uses_detail)
+        scores = few.scores(few.faces, with_detail=self.gallery.uses_detail)
         scores[np.arange(len(scores)), few.people] = -np.inf
         return scores, few.people
 

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -35,10 +34,6 @@ class Reader(ABC):
     @abstractmethod
     def read(self, images: Any) -> Array:
         """The stack for some probes."""
-
-    @abstractmethod
-    def read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
-        """The little that `read` or `read_labelled` needs of each, so that many can be held."""
 
     @abstractmethod
     def read_labelled(self, images: Any, labels: Any, earlier: Any) -> LabelledStack:

@@ -80,7 +80,7 @@ class FaceGallery(Labelled):
         labels = tuple(self.labels[person] for person in numbers)
         return FaceGallery(labels, people, Rows(self.faces[images]), self.templates[numbers])
 
-    def scores(self, probes: Array, with_detail: bool | None = None) -> Floats:
+    def scores(self, probes: Array, *, with_detail: bool | None = None) -> Floats:
         """Of each probe against each person: their template, and their best matching detail."""
         with_detail = self.uses_detail if with_detail is None else with_detail
         scores = np.empty((len(probes), len(self.labels)))

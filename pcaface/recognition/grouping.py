@@ -94,7 +94,9 @@ def group_faces(records: Array, rows: Indices, photos: Indices) -> Indices:
         for some in pieces(stale, max(DISTANCES_AT_ONCE // len(groups.sizes), 1)):
             groups.find_partners(some)
         stale = groups.merge_mutual()
-    _, first, numbers, sizes = np.unique(groups.of_face, True, True, True)
+    _, first, numbers, sizes = np.unique(
+        groups.of_face, return_index=True, return_inverse=True, return_counts=True
+    )
     return np.argsort(np.lexsort((first, -sizes)))[numbers]
 
 

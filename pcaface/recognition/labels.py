@@ -43,9 +43,7 @@ class Labelled:
 
     @cached_property
     def _in_order(self) -> tuple[Indices, Indices]:
-        """The images sorted by person, and where each person's start."""
-        order = np.argsort(self.people, kind="stable")
-        return order, np.searchsorted(self.people[order], np.arange(len(self.labels)))
+        return sorted_by_person(self.people)[:2]
 
 
 def as_label(value: object) -> Label:
@@ -103,17 +101,24 @@ def label_array(labels: Sequence[Label]) -> Array:
     return np.array(labels, object)
 
 
+def sorted_by_person(people: Indices) -> tuple[Indices, Indices, Indices]:
+    """The rows in order of person. Then, for each person who has any, the start and the count."""
+    counts = np.bincount(people)
+    counts = counts[counts > 0]
+    return np.argsort(people, kind="stable"), counts.cumsum() - counts, counts
+
+
 def rows_by_person(people: Indices) -> list[Indices]:
     """The rows of each person who has any, in order."""
-    order = np.argsort(people, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(people[order])) + 1) if len(people) else []
+    order, starts, _ = sorted_by_person(people)
+    return np.split(order, starts)[1:]
 
 
 def rank_within_person(people: Indices) -> Indices:
     """For each row, how many earlier rows show the same person."""
-    order = np.argsort(people, kind="stable")
+    order, starts, counts = sorted_by_person(people)
     ranks = np.empty_like(people)
-    ranks[order] = np.arange(len(people)) - np.searchsorted(people[order], people[order])
+    ranks[order] = np.arange(len(people)) - starts.repeat(counts)
     return ranks
 
 
@@ -122,9 +127,7 @@ def people_by_count(people: Indices) -> Iterator[tuple[Indices, Indices]]:
 
     There are few different counts, so a loop over these is short however many people there are.
     """
-    order, counts = np.argsort(people, kind="stable"), np.bincount(people)
-    counts = counts[counts > 0]
-    starts = counts.cumsum() - counts
+    order, starts, counts = sorted_by_person(people)
     for count in set(counts.tolist()):
         places = np.flatnonzero(counts == count)
         for part in batches(len(places), count, ROWS_AT_ONCE):

@@ -42,7 +42,7 @@ class Limits:
             found = found._replace(source="manual", threshold=float(self.threshold))
         if self.face_threshold is not None:
             found = found._replace(face_threshold=float(self.face_threshold))
-        self._require_scales(*state.scales, is_classic)
+        self._require_scales(*state.scales, is_classic=is_classic)
         return found
 
     def loosest(self, state: FittedState[Any, Any]) -> float:
@@ -53,7 +53,7 @@ class Limits:
         own = (state.calibrate(self.rate, with_strangers=use).threshold for use in (True, False))
         return max(limit or 0 for limit in (self.threshold, *own))
 
-    def _require_scales(self, greatest: float, greatest_face: float, is_classic: bool) -> None:
+    def _require_scales(self, greatest: float, greatest_face: float, *, is_classic: bool) -> None:
         """A limit copied from another method would let everything pass. Infinity says so openly."""
         scale = greatest if is_classic else greatest_face
         is_half_of_the_rule = self.has_classic_rule and not is_classic

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcaface._arrays import Array
 from pcaface._text import MOST_NAMED, some_of
-from pcaface.detection.faces import USUAL_MIN_SIZE
+from pcaface.detection.search import USUAL_MIN_SIZE
 from pcaface.recognition.labels import Label
 
 CALLER = 4  # frames up: this module, the method and its decorator lie between

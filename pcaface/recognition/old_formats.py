@@ -104,7 +104,7 @@ class StateWithoutPictures(ClassicState[Any, Any]):
     def read(cls, method: Any, subspace: Any, archive: Archive) -> Self:
         archive.check(archive.scalar("n_unlearnt", int) >= 0, "n_unlearnt is negative")
         nothing = np.empty((0, *method.shape), np.uint8)
-        return cls._restored_in(method, subspace, archive, True, nothing, nothing)
+        return cls._restored_in(method, subspace, archive, nothing, nothing, has_learnt=True)
 
     def saved(self) -> State:
         if isinstance(self.subspace, LinearSubspace):

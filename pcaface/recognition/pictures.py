@@ -1,49 +1,20 @@
-"""The small copies that a recogniser makes of pictures: aligned crops and thumbnails."""
+"""The small copies that a recogniser keeps of pictures."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from pcaface._arrays import Array, Shape, is_face_object
-from pcaface._tasks import in_runs
+from pcaface._arrays import Array, Shape
 from pcaface.detection.faces import CROP_SIDE
-from pcaface.detection.main_faces import main_crops
 from pcaface.filters.smoothing import resized
-from pcaface.images.pictures import as_grey
 
 THUMBNAIL_SAMPLES = 8 * CROP_SIDE  # along a side; more would hardly change the averages
-
-
-def grey(picture: Any) -> Array:
-    return as_grey(picture, "a picture in images")
 
 
 def commonest(sizes: Iterable[Sequence[int]]) -> Shape:
     [((height, width), _)] = Counter(map(tuple, sizes)).most_common(1)
     return height, width
-
-
-def aligned_crops(pictures: Sequence[Any], shape: Shape) -> Array:
-    """The main face of each picture, for the classic methods, or black where there is none.
-
-    A picture of exactly this shape is a crop already.
-    """
-    black = np.zeros(shape, np.uint8)
-
-    def read(picture: Any) -> Array:
-        return picture.crop(shape) if is_face_object(picture) else grey(picture)
-
-    def cut(run: Sequence[Any]) -> Iterator[Array]:
-        for are_crops, alike in groupby(map(read, run), lambda picture: picture.shape == shape):
-            if are_crops:
-                yield from alike
-            else:
-                yield from (black if crop is None else crop for crop in main_crops(alike, shape))
-
-    return np.array(list(in_runs(pictures, cut)) or np.zeros((0, *shape), np.uint8))
 
 
 def thumbnail_shape(size: Sequence[int]) -> Shape:

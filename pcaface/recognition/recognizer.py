@@ -1,12 +1,11 @@
 """The public behaviour that all recognisers share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import compress
-from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -64,13 +63,13 @@ class Recognizer[F: AnyState](Estimator):
     @abstractmethod
     def _saved_method(self, archive: Archive, shape: Shape) -> Reader: ...
 
-    def _input(self, images: Any) -> Any:
-        """The images as the method is to get them."""
+    def _input(self, images: Any, shape: Shape) -> Any:
+        """The images as a method for pictures of this shape is to get them."""
         return images
 
     def _checked_input(self, images: Any) -> Any:
         require_same_names(column_names(images), self._fitted.columns)
-        return self._input(images)
+        return self._input(images, self.image_shape_)
 
     @takes_x_and_y
     def fit(self, images: Any, labels: Labels) -> Self:
@@ -258,10 +257,6 @@ class Recognizer[F: AnyState](Estimator):
         """
         state = self._fitted
         return self._judge(state, self._probes(state, images), top)
-
-    def _read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
-        """Image files, reduced to what this model needs of them. A list of these is `images`."""
-        return self._reader.read_files(paths, labelled)
 
     def _probes(self, state: F, images: Any) -> Array:
         return state.read_probes(self._checked_input(images))

@@ -25,7 +25,7 @@ cdef double SMALL_SHIFT = 2.0 ** -30
 cdef struct Eigenproblem:
     Matrix given
     double* values    # ascending
-    double* vectors   # one in each row
+    double* vectors   # one in each row, or NULL if none is wanted
     bint semidefinite
     double noise      # if not 0, each row of a semidefinite matrix errs by this, at its own scale
     index rank        # the most eigenpairs that there can be; Cholesky may lower it
@@ -116,6 +116,11 @@ cdef int write_band(void* context, index band, Worker* worker) except -1 nogil:
     return 0
 
 
+cdef int write_vectors(Eigenproblem* p, Worker* worker) except -1 nogil:
+    cdef double work = 24.0 * p.written * p.given.rows
+    return parallel_for(write_band, p, ceil_div(p.written, BAND_ROWS), work, worker)
+
+
 cdef void choose_largest(
     Eigenproblem* p, const double* values, index count, index rank
 ) noexcept nogil:
@@ -167,6 +172,19 @@ cdef bint try_divide_and_conquer(Eigenproblem* p, Worker* worker) except -1 nogi
     return True
 
 
+cdef bint try_values_alone(Eigenproblem* p, Worker* worker) except -1 nogil:
+    """Write the eigenvalues, by QR steps of O(n) each, and return whether those converged."""
+    cdef Jacobi* job = &p.jacobi
+    cdef Tridiagonal t = job.preconditioner.t
+    cdef index n = p.given.rows
+    load_symmetric(p.given, p.scale, job.gram, worker)
+    tridiagonalise(job.gram, t, job.preconditioner.reduction, worker)
+    if not diagonalise_by_qr(t.diagonal, t.off_diagonal, corner(&job.rows, n, 0)):
+        return False
+    choose_largest(p, t.diagonal, n, n)
+    return True
+
+
 cdef bint solve_by_jacobi(Eigenproblem* p, Worker* worker) except -1 nogil:
     """Turn the rows of U into eigenvectors, and return whether that converged."""
     cdef Jacobi* job = &p.jacobi
@@ -195,9 +213,26 @@ cdef bint solve_large(Eigenproblem* p, Arena arena, Worker* worker) except -1 no
     cdef bint graded = largest > (GRADED_SEMIDEFINITE if p.semidefinite else GRADED) * smallest
     cdef bint plain = not p.jacobi.preconditioned, converged = True
     cdef bint factorised = not plain and (graded or p.noise) and try_cholesky(p, worker)
-    if plain or factorised or not try_divide_and_conquer(p, worker):
+    if plain or factorised or not (
+        try_divide_and_conquer(p, worker) if p.vectors else try_values_alone(p, worker)
+    ):
         while not (factorised or try_cholesky(p, worker)):  # no eigenvalue is below -n size
             p.shift = max(4 * p.shift, size) if p.shift else SMALL_SHIFT * size
         converged = solve_by_jacobi(p, worker)
-    parallel_for(write_band, p, ceil_div(p.written, BAND_ROWS), 24.0 * p.written * n, worker)
+    if p.vectors:
+        write_vectors(p, worker)
+    return converged
+
+
+cdef bint solve_factor(Eigenproblem* p, Arena arena, Worker* worker) except -1 nogil:
+    """The same, where the given matrix is U itself. So nothing is ever squared but a length."""
+    cdef index n = p.given.rows, i
+    lay_out_eigenproblem(p, arena)
+    p.scale = 1
+    for i in range(n):
+        clear(row_of(&p.jacobi.rows, i), round_up(n, PAD))
+        copy(row_of(&p.jacobi.rows, i), row_of(&p.given, i), n)
+        p.columns[i] = i
+    cdef bint converged = solve_by_jacobi(p, worker)
+    write_vectors(p, worker)
     return converged

@@ -29,6 +29,7 @@ cdef Stack view_stack(array, values=None, vectors=None, int max_sweeps=0) except
     stack.values = stack.vectors = NULL
     if values is not None:
         stack.values = output(values, stack.count * stack.n)
+    if vectors is not None:
         stack.vectors = output(vectors, stack.count * stack.n * stack.n)
     stack.max_sweeps = max_sweeps
     atomic_store(&stack.failures, 0)
@@ -41,7 +42,9 @@ cdef inline Eigenproblem member(const Stack* stack, index i) noexcept nogil:
     memset(&p, 0, sizeof(p))
     p.given, p.rank, p.wanted = doubles(stack.matrices + i * n * n, n, n, n), n, n
     if stack.values:
-        p.values, p.vectors = stack.values + i * n, stack.vectors + i * n * n
+        p.values = stack.values + i * n
+    if stack.vectors:
+        p.vectors = stack.vectors + i * n * n
     p.jacobi.preconditioned, p.jacobi.max_sweeps = True, stack.max_sweeps
     return p
 
@@ -76,6 +79,8 @@ cdef int solve_in_lanes(void* context, index group, Worker* worker) except -1 no
         ascending_order(values, n, order)
         for i in range(n):
             stack.values[(first + at) * n + i] = values[order[i]] / scales[at]
+            if not stack.vectors:
+                continue
             out = stack.vectors + ((first + at) * n + i) * n
             for j in range(n):
                 out[j] = vectors[(order[i] * n + j) * LANES + at]
@@ -116,7 +121,7 @@ cdef bint solve_alone(Eigenproblem* p) except -1:
 
 
 def eigh_semidefinite(
-    matrix, index max_rank, bint preconditioned, double noise, int max_sweeps, values, vectors
+    matrix, index max_rank, double noise, int max_sweeps, values, vectors, *, bint preconditioned
 ):
     cdef Stack stack = view_stack(matrix, None, None, max_sweeps)
     cdef Eigenproblem p = member(&stack, 0)
@@ -125,6 +130,17 @@ def eigh_semidefinite(
     p.semidefinite, p.rank, p.jacobi.preconditioned = True, min(max_rank, stack.n), preconditioned
     p.noise = noise
     return p.written if solve_alone(&p) else -1
+
+
+def eigh_from_factor(factor, int max_sweeps, values, vectors):
+    cdef Stack stack = view_stack(factor, values, vectors, max_sweeps)
+    cdef Eigenproblem p = member(&stack, 0)
+    cdef Caller caller = Caller()
+    cdef Arena memory = caller.arena(workspace_size(p))
+    cdef bint converged
+    with nogil:
+        converged = solve_factor(&p, memory, &caller.worker)
+    return converged
 
 
 def jacobi(matrix, double tolerance, values, vectors, off_norms, rotations):

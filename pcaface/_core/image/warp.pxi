@@ -110,8 +110,8 @@ cdef int warp_one(void* context, index n, Worker* worker) except -1 nogil:
 
 
 def warp(
-    list pictures, const double[:, ::1] frames, bint extend, double widest_step,
-    double[:, :, ::1] out,
+    list pictures, const double[:, ::1] frames, double widest_step, double[:, :, ::1] out, *,
+    bint extend,
 ):
     cdef Caller caller = Caller()
     cdef index count = len(pictures), n

@@ -24,7 +24,7 @@ cdef int centre_row(void* context, index i, Worker* worker) except -1 nogil:
     return 0
 
 
-def centre_gram(matrix, bint whole):
+def centre_gram(matrix, *, bint whole):
     cdef Caller caller = Caller()
     cdef Centring job
     job.gram = view(matrix)

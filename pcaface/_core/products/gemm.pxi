@@ -1,4 +1,4 @@
-# The matrix product, and squared distances, which are the same loop around another term.
+# The matrix product.
 #
 # A block of b is packed into panels that stay in the L2 cache; strips of a pass over them, one
 # register tile at a time (Goto and van de Geijn, 2008). Every entry is summed in the same order
@@ -250,7 +250,8 @@ cdef int call_product(Matrix a, Matrix b, Matrix start, Matrix out, int options)
 
 
 def product(
-    a, a_origin, b, b_origin, start, start_origin, out, bint subtract, bint symmetric, bint single
+    a, a_origin, b, b_origin, start, start_origin, out, *,
+    bint subtract, bint symmetric, bint single,
 ):
     cdef Matrix target = view(out)
     cdef int options = 0 if start is None else SUBTRACT if subtract else ADD
@@ -263,8 +264,3 @@ def product(
         view(a, a_origin), view(b, b_origin),
         target if start is None else view(start, start_origin), target, options,
     )
-
-
-def squared_distances(a, b, out):
-    cdef Matrix target = view(out)
-    call_product(view(a), transposed(view(b)), target, target, DIFFERENCES)

@@ -1,5 +1,8 @@
 # Arithmetic on contiguous rows of doubles, and on their lengths.
 
+cdef double TIED = 1e-6  # magnitudes this near may differ by rounding alone, as in mirror images
+
+
 cdef enum:
     PAD = 8  # doubles in a cache line, and a multiple of every LANES
     CACHE_LINE = 8 * PAD  # bytes
@@ -93,12 +96,13 @@ cdef inline double largest_magnitude(const double* x, index n) noexcept nogil:
 
 
 cdef double orientation(const double* x, index n) noexcept nogil:
-    """The sign of the first entry of largest magnitude."""
+    """The sign of the entry of largest magnitude. Of those that are TIED, the first counts."""
     cdef double up = largest_signed(x, n, 1), down = largest_signed(x, n, -1)
+    cdef double least = (1 - TIED) * max(up, down)
     cdef index j
-    if up == down:
+    if min(up, down) >= least:
         for j in range(n):
-            if fabs(x[j]) == up:
+            if fabs(x[j]) >= least:
                 return -1 if x[j] < 0 else 1
     return -1 if down > up else 1
 

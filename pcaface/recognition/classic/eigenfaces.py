@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcaface._arrays import Array, Floats, Indices, Shape, as_count
-from pcaface.pca.basis import Settings, as_solver
-from pcaface.pca.projection import project, rebuild
+from pcaface.linalg import JacobiResult
+from pcaface.pca.basis import Settings, Solver, as_solver
+from pcaface.pca.projection import project, rebuild, squared_errors
 from pcaface.pca.route import find_basis
 from pcaface.recognition.classic.genuine import Fold, Hide
 from pcaface.recognition.classic.linear import (
@@ -20,11 +21,13 @@ from pcaface.recognition.classic.linear import (
 )
 from pcaface.recognition.classic.regression import onto_span
 
+MOST_FOR_JACOBI = 512  # images. Beyond, its rotations would take much of the time of a fit
+
 
 @dataclass(frozen=True)
 class PrincipalComponents(LinearMethod):
     skip: int
-    svd_solver: str
+    svd_solver: Solver
 
     def fit(self, features: Array, people: Indices) -> LinearSubspace:
         wanted = self.n_components
@@ -35,7 +38,8 @@ class PrincipalComponents(LinearMethod):
                     f"be at most {min(features.shape)}"
                 )
             wanted += self.skip
-        subspace = self._leading(features, wanted)
+        by_jacobi = self.svd_solver == "auto" and len(features) <= MOST_FOR_JACOBI
+        subspace = self._leading(features, wanted, "jacobi" if by_jacobi else self.svd_solver)
         if subspace.width < 1:
             raise ValueError(f"skip={self.skip} leaves none of the {len(subspace.axes)} components")
         return subspace
@@ -49,7 +53,7 @@ class PrincipalComponents(LinearMethod):
     def fit_fold(
         self, features: Array, people: Indices, like: LinearSubspace
     ) -> LinearSubspace | None:
-        subspace = self._leading(features, min(len(like.axes), *features.shape))
+        subspace = self._leading(features, min(len(like.axes), *features.shape), self.svd_solver)
         return subspace if subspace.width > 0 else None
 
     @property
@@ -79,12 +83,10 @@ class PrincipalComponents(LinearMethod):
             return np.asarray(fold.hidden + vectors.mean(axis=0))
         return super().carried_over(fold, vectors)
 
-    def _leading(self, features: Array, wanted: float | None) -> LinearSubspace:
-        basis = find_basis(features, Settings(wanted, True, self.svd_solver == "jacobi"))
-        ratios = basis.variance_ratios
-        return LinearSubspace(
-            basis.mean, basis.components, basis.deviations, ratios, self.metric, self.skip
-        )
+    def _leading(self, features: Array, wanted: float | None, solver: Solver) -> LinearSubspace:
+        basis = find_basis(features, Settings(wanted, center=True, solver=solver))
+        learnt = basis.mean, basis.components, basis.deviations, basis.variance_ratios
+        return LinearSubspace(*learnt, self.metric, self.skip, basis.convergence)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -106,16 +108,17 @@ class Eigenfaces(LinearRecognizer):
         Leave out this many leading components, which mostly describe the light. A count in
         `n_components` starts after them.
     svd_solver : str
-        As for `PCA`: "jacobi" finds the same eigenfaces by plain Jacobi rotations.
+        "auto" gives the Gram matrix of up to 512 images to `pcaface.jacobi`, and more to `PCA`'s
+        default solver. Other values mean what they do for `PCA`. The eigenfaces are the same.
     crop : bool
         The images are whole photos, of any size and form. The main face of each is aligned and
         cut out at `image_shape`, or at 64 x 64. A picture of exactly that shape counts as a crop.
     false_accept_rate : float
         The share of strangers that `identify` may name.
     threshold, face_threshold : float, optional
-        Limits to use instead of the calibrated ones. With both, the rule is the classic one on the
-        distance d to the nearest enrolled face: known up to `threshold`, unknown up to
-        `face_threshold`, and not a face beyond.
+        Limits to use instead of the calibrated ones. With both, the distance to the nearest
+        enrolled face decides alone: known up to `threshold`, unknown up to `face_threshold`, and
+        not a face beyond.
     image_shape : (height, width), optional
         The shape of the images, if they are given to `fit` as flattened rows.
 
@@ -123,6 +126,8 @@ class Eigenfaces(LinearRecognizer):
     ----------
     mean_face_, eigenfaces_ : arrays
         The mean and the components, as pictures.
+    convergence_ : JacobiResult or None
+        What `jacobi` reported for the fit, or None if another solver ran.
     classes_, labels_ : arrays
         The distinct labels, and the label of each enrolled image.
     threshold_, face_threshold_ : float
@@ -204,6 +209,35 @@ class Eigenfaces(LinearRecognizer):
             step[:] = band.pictures(rebuild(coefficients[:, :k], subspace.mean, subspace.axes[:k]))
         is_one = len(stack) == 1 and (self.crop or np.shape(images) == band.shape)
         return pictures[:, 0] if is_one else pictures
+
+    def reconstruction_error(self, images: ArrayLike) -> Floats:
+        """Each image's distance from face space, squared: Turk and Pentland's test of a face.
+
+        Parameters
+        ----------
+        images : pictures
+            In any form that `fit` takes.
+
+        Returns
+        -------
+        array of shape (n,)
+            The sum over the pixels of the squared difference from `reconstruct`, as for `PCA`.
+        """
+        state = self._fitted
+        band, subspace, stack = state.method.band, state.subspace, self._probes(state, images)
+        if not band.bank:
+            return squared_errors(band.features(stack), subspace.mean, subspace.axes)
+        coefficients = project(band.features(stack), subspace.mean, subspace.axes, None)
+        rebuilt = band.pictures(rebuild(coefficients, subspace.mean, subspace.axes))
+        return np.asarray(np.square(stack - rebuilt).sum(axis=(1, 2)))
+
+    @property
+    def convergence_(self) -> JacobiResult | None:
+        """What `jacobi` reported for the Gram matrix, or None if another solver ran.
+
+        With more images than pixels, the matrix is the smaller scatter matrix.
+        """
+        return self._fitted.subspace.convergence
 
     @property
     def eigenfaces_(self) -> Floats:

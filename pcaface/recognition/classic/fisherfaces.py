@@ -13,7 +13,7 @@ import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface.linalg import product
-from pcaface.pca.basis import find_spectrum
+from pcaface.pca.basis import Settings, find_spectrum
 from pcaface.recognition.classic.linear import (
     LinearMethod,
     LinearRecognizer,
@@ -75,7 +75,9 @@ class LinearDiscriminants(LinearMethod):
         ridge = self.regularization * scatter / count
         solved = (between - product(combination(within, between, ridge), within)) / ridge
         small = product(solved, between.T, symmetric=True)
-        spectrum = find_spectrum(small, 0, len(means), points.shape[1], wanted, center=True)
+        spectrum = find_spectrum(
+            small, 0, len(means), points.shape[1], wanted, Settings(wanted, center=True)
+        )
         # Scaled so that, ridge included, a person's images vary by 1 along each.
         directions = product(spectrum.vectors * np.sqrt(count / spectrum.values)[:, None], solved)
         return LinearSubspace(

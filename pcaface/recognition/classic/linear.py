@@ -2,10 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +12,11 @@ from numpy.typing import ArrayLike
 import pcaface.wavelet as wavelets
 from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Indices, Shape, as_shape
+from pcaface.detection.crops import aligned_crops
 from pcaface.detection.faces import CROP_SIDE
 from pcaface.distance import sqeuclidean
 from pcaface.images.pictures import as_pictures
-from pcaface.linalg import product, summarise
+from pcaface.linalg import JacobiResult, product, summarise
 from pcaface.pca.basis import as_wanted
 from pcaface.pca.projection import project
 from pcaface.recognition.classic.genuine import (
@@ -36,7 +35,6 @@ from pcaface.recognition.classic.smooth_band import SmoothBand
 from pcaface.recognition.classic.state import ClassicState
 from pcaface.recognition.features.vectors import lengths, unit_rows
 from pcaface.recognition.labels import Labels
-from pcaface.recognition.pictures import aligned_crops
 from pcaface.recognition.recognizer import Recognizer
 from pcaface.wavelet.banks import Wavelet
 
@@ -56,6 +54,7 @@ class LinearSubspace(EuclideanSubspace):
     variance_ratios: Floats
     metric: str
     skip: int = 0
+    convergence: JacobiResult | None = None
 
     @classmethod
     def restore(cls, archive: Archive, width: int) -> LinearSubspace:
@@ -67,6 +66,7 @@ class LinearSubspace(EuclideanSubspace):
             archive.array("variance_ratios", np.float64, (len(axes),)),
             as_metric(archive.scalar("metric", str)),
             archive.scalar("skip", int),
+            _saved_convergence(archive.section("jacobi")) if "jacobi" in archive else None,
         )
         archive.check(0 <= subspace.skip < len(axes), "skip leaves no components")
         archive.check((subspace.deviations > 0).all(), "a deviation is not positive")
@@ -80,6 +80,7 @@ class LinearSubspace(EuclideanSubspace):
             "variance_ratios": self.variance_ratios,
             "metric": self.metric,
             "skip": self.skip,
+            "jacobi": self.convergence._asdict() if self.convergence else None,
         }
 
     @property
@@ -123,6 +124,18 @@ class LinearSubspace(EuclideanSubspace):
     def from_squares(self, squares: Floats) -> Floats:
         # For unit vectors 1 - cos is half the squared distance, which does not cancel near 0.
         return np.sqrt(squares) if self.metric == "euclidean" else squares / 2
+
+
+def _saved_convergence(archive: Archive) -> JacobiResult:
+    values = archive.array("eigenvalues", np.float64, (None,))
+    rotations = archive.array("rotations", np.int64, (None,))
+    return JacobiResult(
+        values,
+        archive.array("eigenvectors", np.float64, (len(values), len(values))),
+        archive.array("off_norms", np.float64, (len(rotations) + 1,)),
+        rotations,
+        archive.scalar("converged", bool),
+    )
 
 
 def varies(rows: Array) -> bool:
@@ -260,11 +273,8 @@ class LinearRecognizer(Recognizer[ClassicState[LinearMethod, LinearSubspace]]):
         stack = as_training_stack(images, labels, self.image_shape)
         return self._method_for((stack.shape[1], stack.shape[2])), stack
 
-    def _input(self, images: Any) -> Any:
-        return aligned_crops(as_pictures(images), self.image_shape_) if self.crop else images
-
-    def _read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
-        return list(self._input(paths)) if self.crop else super()._read_files(paths, labelled)
+    def _input(self, images: Any, shape: Shape) -> Any:
+        return aligned_crops(as_pictures(images), shape) if self.crop else images
 
     def _saved_method(self, archive: Archive, shape: Shape) -> LinearMethod:
         saved = archive.section("front_end")

@@ -1,8 +1,6 @@
 """What a classic method must supply. Enrolling, calibrating and deciding are shared."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,7 +8,6 @@ import numpy as np
 from pcaface._archive import Archive, State
 from pcaface._arrays import Array, Floats, Indices, Shape, require_finite
 from pcaface.distance import sqeuclidean
-from pcaface.images.decoding import decode
 from pcaface.recognition.classic.pixels import PixelRange, as_stack
 from pcaface.recognition.classic.screening import is_flat, non_faces
 from pcaface.recognition.fitted import LabelledStack, Reader
@@ -68,9 +65,6 @@ class Method[S: Subspace](Reader):
         stack = as_stack(images, self.shape)
         require_finite(stack, "images")
         return stack
-
-    def read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
-        return [decode(path, self.shape) for path in paths]
 
     def read_labelled(self, images: Any, labels: Any, earlier: Any) -> LabelledStack:
         stack = self.read(images)

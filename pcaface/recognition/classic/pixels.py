@@ -11,12 +11,12 @@ from pcaface._arrays import (
     KERNEL_TYPES,
     Array,
     Shape,
-    as_numbers,
     as_shape,
     ends_in_channels,
     for_kernels,
     require_finite,
 )
+from pcaface.images.pictures import as_greys
 
 # The usual scales, 1, 255, 4095 and 65535, lie 16 or more apart. An image can be only a little
 # brighter than everything in the training set, but it can be very much darker.
@@ -26,7 +26,7 @@ DARKEST = 1 / 64
 
 def as_training_stack(images: ArrayLike, labels: Any, image_shape: Shape | None) -> Array:
     """A 2-D array is one image, unless it has a label for each row: then the rows are images."""
-    array = as_numbers(images, "images")
+    array = as_greys(images, "images")
     if image_shape is not None:
         array = as_stack(array, as_shape(image_shape, "image_shape"))
     elif array.ndim == 2:
@@ -43,7 +43,7 @@ def as_training_stack(images: ArrayLike, labels: Any, image_shape: Shape | None)
 
 def as_stack(images: ArrayLike, shape: Shape) -> Array:
     """A stack of images of this shape, from one image, several, or their flattened rows."""
-    array = as_numbers(images, "images")
+    array = as_greys(images, "images")
     if array.shape == shape:
         array = array[None]
     elif array.shape == (0,) or (array.ndim == 2 and array.shape[1] == math.prod(shape) > 0):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from pcaface._arrays import Array
-from pcaface.detection.faces import SMALLEST_MIN_SIZE, search
+from pcaface.detection.search import SMALLEST_MIN_SIZE, search
 from pcaface.recognition.classic.faceness import sketch
 from pcaface.recognition.features.vectors import lengths
 

@@ -84,12 +84,14 @@ class ClassicState[M: Method[Any], S: Subspace](FittedState[M, VectorGallery]):
         if method.relearns:
             return cls.rebuilt(method, enrolled, labels, n_learnt, strangers)
         subspace = method.restore_subspace(archive.section("space"))
-        return cls._restored_in(method, subspace, archive, n_learnt > 0, enrolled, strangers)
+        return cls._restored_in(
+            method, subspace, archive, enrolled, strangers, has_learnt=n_learnt > 0
+        )
 
     @classmethod
     def _restored_in(
-        cls, method: M, subspace: S, archive: Archive, has_learnt: bool, enrolled: Array,
-        strangers: Array,
+        cls, method: M, subspace: S, archive: Archive, enrolled: Array, strangers: Array, *,
+        has_learnt: bool,
     ) -> Self:  # fmt: skip
         gallery = VectorGallery.restore(archive.section("roster"), subspace)
         genuine = archive.array("same_person", np.float64, (None,))

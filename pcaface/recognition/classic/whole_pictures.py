@@ -8,7 +8,6 @@ will be needed. So each band has a subspace of its own, and the surer of the two
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ import numpy as np
 from pcaface._archive import State
 from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface._tasks import in_runs
+from pcaface.detection.faces import grey_photo
 from pcaface.detection.main_faces import stacks
 from pcaface.filters.smoothing import resized
 from pcaface.images.pictures import as_pictures
@@ -31,7 +31,7 @@ from pcaface.recognition.classic.whitening import Shrinkage, Whitening
 from pcaface.recognition.features import maps
 from pcaface.recognition.features.vectors import unit_rows
 from pcaface.recognition.labels import person_means
-from pcaface.recognition.pictures import grey, thumbnail_shape, thumbnails
+from pcaface.recognition.pictures import thumbnail_shape, thumbnails
 
 SMALLEST_SIDE, WORKING_SIDE = 8, 64
 CELLS = 12  # of the coarse band
@@ -172,15 +172,12 @@ class WholePictures(TwoBandMethod):
             row[:] = own if own.shape == self.shape else np.rint(resized(own[None], self.shape)[0])
         return stack
 
-    def read_files(self, paths: Sequence[Path], labelled: bool) -> list[Array]:
-        return list(self.read(paths))
-
 
 def shrink(pictures: Sequence[Any]) -> tuple[list[tuple[int, ...]], list[Array]]:
     """The size of each picture, and its thumbnail."""
 
     def work(run: Sequence[Any]) -> Iterator[tuple[tuple[int, ...], Array]]:
-        for stack in stacks(map(grey, run)):
+        for stack in stacks(map(grey_photo, run)):
             yield from ((stack.shape[1:], small) for small in thumbnails(stack))
 
     pairs = list(in_runs(pictures, work))

@@ -15,6 +15,7 @@ from pcaface._arrays import Progress
 from pcaface._files import StrPath
 from pcaface._tasks import in_runs, singly
 from pcaface._text import warn_of_lookalikes
+from pcaface.detection import CROP_SIDE, aligned_crops
 from pcaface.images.decoding import as_size, decode
 from pcaface.images.folders import Listing, list_folder
 from pcaface.images.lists import read_list
@@ -87,7 +88,9 @@ def load_faces(
     """
     listing = list_faces(Path(source), label_pattern, label_column)
     if crop:
-        images, has_face = load_crops(listing.paths, size, progress)
+        shape = as_size(size) or (CROP_SIDE, CROP_SIDE)
+        images = aligned_crops(listing.paths, shape, progress, recut=True)
+        images = images[has_face := images.any(axis=(1, 2))]
         if not has_face.any():
             raise ValueError(f"no face was found in any of the {len(has_face)} images of {source}")
     else:
@@ -112,23 +115,6 @@ def list_faces(
         listing = read_list(source, label_column)
     warn_of_lookalikes(listing.labels)
     return listing
-
-
-def load_crops(
-    paths: Sequence[Path], size: tuple[int, int] | None, progress: Progress | None = None
-) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    """The aligned main face of each photo that has one, and which photos those are."""
-    from pcaface import detection  # it reads pictures through `decoding`
-
-    shape = as_size(size) or (detection.CROP_SIDE, detection.CROP_SIDE)
-    crops, has_face = np.empty((len(paths), *shape), np.uint8), np.zeros(len(paths), bool)
-    each = in_runs(paths, lambda run: detection.main_crops(map(decode, run), shape))
-    for i, crop in enumerate(each):
-        if crop is not None:
-            crops[i], has_face[i] = crop, True
-        if progress is not None:
-            progress(i + 1, len(paths))
-    return crops[has_face], has_face
 
 
 def load_stack(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from pcaface.images import load_faces
+from pcaface.loading import load_faces
 from pcaface.synthetic import make_faces
 
 

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pcaface._arrays import Array
-
 if TYPE_CHECKING:
     from PIL.Image import Image
 
@@ -21,7 +19,7 @@ _TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 _TIFF_SAMPLE_FORMAT, _SIGNED = 339, 2
 
 
-def full_scale(samples: Array) -> float:
+def full_scale(samples: NDArray[Any]) -> float:
     """The value of white among samples that do not state it: the least customary one that fits."""
     peak = float(samples.max())
     scale = next((s for s in _FULL_SCALES if peak <= s * (1 + _OVERSHOOT)), _FULL_SCALES[-1])

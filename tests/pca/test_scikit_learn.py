@@ -111,7 +111,7 @@ def test_a_singular_covariance_has_scores_but_no_precision(k):
 
 
 def test_a_file_of_the_first_release_gets_its_noise_variance():
-    pca = pcaface.load(Path(__file__).parent / "models/v1/pca.npz")
+    pca = pcaface.load(Path(__file__).parents[1] / "models/v1/pca.npz")
     total = pca.explained_variance_[0] / pca.explained_variance_ratio_[0]
     left_out = min(pca.n_samples_, pca.n_features_in_) - pca.n_components_
     assert pca.noise_variance_ == pytest.approx((total - pca.explained_variance_.sum()) / left_out)

@@ -152,7 +152,8 @@ def test_few_components_of_a_small_matrix(compiled_backend, name, count):
 
 
 def test_few_components_on_the_reference(monkeypatch):
-    from pcaface import _backend, reference
+    from pcaface import _backend
+    from pcaface.reference import kernels as reference
 
     monkeypatch.setattr(_backend, "kernels", reference)
     spectrum = np.r_[3, 3, 1, np.zeros(397)]

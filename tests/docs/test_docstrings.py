@@ -10,7 +10,7 @@ import pytest
 import pcaface
 from pcaface import evaluation, plot, recognition, synthetic, wavelet
 
-API_PAGES = Path(__file__).parent.parent / "docs" / "api"
+API_PAGES = Path(__file__).parents[2] / "docs" / "api"
 PUBLIC = {
     name: getattr(module, name)
     for module in (pcaface, evaluation, plot, synthetic, wavelet)

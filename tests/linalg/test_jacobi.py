@@ -15,7 +15,8 @@ from strategies import (
 )
 
 import pcaface
-from pcaface import PCA, Eigenfaces, _backend, jacobi, reference
+from pcaface import PCA, Eigenfaces, _backend, jacobi
+from pcaface.reference.kernels import cholesky
 from pcaface.synthetic import make_faces
 
 
@@ -59,7 +60,7 @@ def test_a_stopped_iteration_keeps_the_trace_and_the_norm(backend, a, sweeps):
 @given(small_sizes, generators)
 def test_the_record_starts_at_the_cholesky_factor(backend, n, rng):
     a = with_spectrum(rng, rng.uniform(1, 9, n))
-    factor = reference.cholesky(a, 0, n)
+    factor = cholesky(a, 0, n)
     assert np.abs(factor.T @ factor - a).max() <= rounding(a)
     assert abs(jacobi(a).off_norms[0] - off_norm(factor @ factor.T)) <= rounding(a)
 

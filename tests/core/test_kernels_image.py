@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import generators
 
-from pcaface import _backend, reference
+from pcaface import _backend
 from pcaface.detection.frames import MEAN_POINTS, fit_frames, resample, to_frame, to_picture
 from pcaface.detection.pyramid import CONTRAST_FLOOR, histograms
 from pcaface.filters.smoothing import rescaled
+from pcaface.reference import kernels as reference
 
 SINGLE = np.finfo(np.float32).eps
 sides = st.integers(1, 9) | st.integers(55, 70) | st.integers(92, 135)
@@ -20,8 +21,8 @@ def test_warp(compiled_backend, rng, height, width, side, extend, widest_step):
     pictures = [image, image.T, image.astype(np.uint8)[::-1], image.astype(np.float32)]
     frames = rng.normal(size=(4, 4)) * (width / 2, height / 2, 0.7 * side, 0.7 * side)
     found, expected = np.empty((2, 4, 5, side))
-    _backend.kernels.warp(pictures, frames, extend, widest_step, found)
-    reference.warp(pictures, frames, extend, widest_step, expected)
+    _backend.kernels.warp(pictures, frames, widest_step, found, extend=extend)
+    reference.warp(pictures, frames, widest_step, expected, extend=extend)
     np.testing.assert_allclose(found, expected, rtol=0, atol=255e-12)
 
 

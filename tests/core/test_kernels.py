@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import EPS, dtypes, generators, laid_out, random_array, sizes
 
-from pcaface import _backend, reference
+from pcaface import _backend
 from pcaface.linalg import dot_products, inverse_factor, product, summarise
 from pcaface.pca.samples import FRACTIONS, SINGLE_FRACTIONS, WHOLE
+from pcaface.reference import kernels as reference
 
 
 @st.composite
@@ -46,8 +47,9 @@ def test_product(compiled_backend, data, m, k, n, sign):
     product(a, b, a_origin=a_origin, b_origin=b_origin, out=frame[1:-1, 1:-1], sign=sign)
     inner = expected[1:-1, 1:-1]
     reference.product(
-        a, a_origin, b, b_origin, inner if sign else None, None, inner, sign < 0, False, False
-    )
+        a, a_origin, b, b_origin, inner if sign else None, None, inner,
+        subtract=sign < 0, symmetric=False, single=False,
+    )  # fmt: skip
     terms = np.abs(reference.shifted(a, a_origin)) @ np.abs(reference.shifted(b, b_origin))
     assert (np.abs(frame - expected) <= np.pad((k + 1) * EPS * (terms + 1), 1)).all()
 
@@ -137,9 +139,9 @@ def test_summarise(compiled_backend, data, n, d):
 def test_centre_gram(backend, rng, n, d):
     x = random_array(rng, (n, d), np.uint8).astype(float)
     matrix, centred = x @ x.T, x - x.mean(axis=0)
-    _backend.kernels.centre_gram(matrix, True)
+    _backend.kernels.centre_gram(matrix, whole=True)
     assert np.array_equal(matrix, np.rint(matrix))
-    _backend.kernels.centre_gram(matrix, False)
+    _backend.kernels.centre_gram(matrix, whole=False)
     assert np.abs(matrix - centred @ centred.T).max() <= 4 * EPS * d * 255**2
 
 

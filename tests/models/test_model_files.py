@@ -23,7 +23,7 @@ from pcaface import PCA, Eigenfaces, FaceRecognizer, Fisherfaces, ModelFileError
 from pcaface._archive import FORMAT_VERSION, _flattened
 from pcaface.synthetic import make_faces
 
-KEPT = Path(__file__).parent / "models"
+KEPT = Path(__file__).parent
 IMAGES = make_faces(5, 3, 4, size=(12, 10)).images
 LABELS = ["李雷", "=1+1", 7, "7"]
 PROBES = IMAGES[1::5]

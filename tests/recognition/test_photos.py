@@ -22,7 +22,7 @@ from pcaface.cli import main
 from pcaface.recognition.comparison import compare_faces
 from pcaface.synthetic import make_faces
 
-KEPT = Path(__file__).parent / "models"
+KEPT = Path(__file__).parents[1] / "models"
 DRAWN = make_faces(8, 3, 2, size=(40, 32))
 every_method = pytest.mark.parametrize("method", [Eigenfaces, Fisherfaces, FaceRecognizer])
 

@@ -21,7 +21,7 @@ from pcaface.recognition import grouping
 from pcaface.synthetic import make_faces
 
 DRAWN = make_faces(people=9)
-KEPT = Path(__file__).parent / "models"
+KEPT = Path(__file__).parents[1] / "models"
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from pcaface import PCA, Eigenfaces, wavelet
-from pcaface._arrays import is_picture
 from pcaface.images import load_image
-from pcaface.images.pictures import as_grey
+from pcaface.images.pictures import as_grey, is_picture
 from pcaface.synthetic import make_faces
 
 RGBA = np.random.default_rng(0).integers(0, 256, (300, 250, 4), np.uint8)  # more than one band

@@ -21,7 +21,7 @@ from pcaface.cli.files import locked
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(12, 2, 2, size=(30, 24))
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 NOT_FOUND = "(No such file|.*not f(ou|i)nd)"  # each system has its own words
 
 
@@ -335,7 +335,7 @@ def test_ctrl_c_and_a_missing_extra_are_one_line(run, monkeypatch):
     assert run.notes == "pcaface: interrupted\n"
     monkeypatch.setitem(sys.modules, "rich", None)
     run("train faces", code=1)
-    assert run.notes.endswith("python -m pip install pillow matplotlib rich filelock\n")
+    assert run.notes.endswith("python -m pip install pillow matplotlib rich\n")
 
 
 def test_progress_bars_appear_only_on_a_terminal(run, monkeypatch):

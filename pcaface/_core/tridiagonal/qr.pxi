@@ -1,4 +1,6 @@
-# The QR algorithm on a tiny tridiagonal matrix, with diagonal d and off-diagonal e.
+# The QR algorithm on a tridiagonal matrix, with diagonal d and off-diagonal e.
+#
+# It serves a tiny matrix, or one of any size if no eigenvectors are wanted.
 
 cdef enum:
     MAX_QR_STEPS = 30  # for each row; two are usual. Jacobi takes over from an unfinished matrix
@@ -33,17 +35,21 @@ cdef void chase_bulge(double* d, double* e, Matrix vectors) noexcept nogil:
         turn_rows(&vectors, k, k + 1, c, -s)
 
 
-cdef void diagonalise_by_qr(double* d, double* e, Matrix vectors) noexcept nogil:
-    """Turn d into the eigenvalues, applying every rotation to the rows of `vectors` too."""
+cdef bint diagonalise_by_qr(double* d, double* e, Matrix vectors) noexcept nogil:
+    """Turn d into the eigenvalues, and return whether that converged.
+
+    Every rotation is applied to the rows of `vectors` too, which may have no columns.
+    """
     cdef index last = vectors.rows - 1, first, _step
     cdef Matrix unreduced
     for _step in range(MAX_QR_STEPS * vectors.rows):
         while last > 0 and is_negligible(d, e, last - 1):
             last -= 1
         if last == 0:
-            return
+            return True
         first = last - 1
         while first > 0 and not is_negligible(d, e, first - 1):
             first -= 1
         unreduced = block_of(&vectors, first, last - first + 1, 0, vectors.cols)
         chase_bulge(d + first, e + first, unreduced)
+    return False

@@ -12,7 +12,7 @@ import pcaface
 from pcaface import _extras
 from pcaface.synthetic import make_faces
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 FACES = make_faces(3, 2, 2, size=(30, 24))
 
 

@@ -11,7 +11,8 @@ from bench.core_cases import EIGEN_PEERS, eigen_error, gram_of
 from bench.harness import machine, print_header, print_row
 from bench.suites import JACOBI_ORDERS, orl, yaleb
 
-sys.path[:0] = (str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/linalg"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/linalg"))
 import test_eigh_lapack_suite as hard
 from strategies import lapack_ratios, orthonormality_error
 

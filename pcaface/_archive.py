@@ -85,8 +85,8 @@ class Archive:
         return tuple(lengths)
 
     def labels(self, name: str, length: int | None = None) -> list[str | int]:
-        """A list of strings and integers, each of the type that it was saved with."""
-        return self._list(name, (str, int), length)
+        """A list of strings, integers and Booleans, each of the type that it was saved with."""
+        return self._list(name, (str, int, bool), length)
 
     def check(self, condition: object, problem: str) -> None:
         """Refuse the file, giving `problem` as the reason, unless `condition` holds."""

@@ -25,6 +25,9 @@ MOST_CHANNELS = 4  # red, green, blue and alpha
 LEAST_SIDE = 8  # of anything that is taken for a colour picture
 KERNEL_TYPES = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
 
+# A decorator. Our underflows only round to zero, so a user's `np.errstate` must not stop at them.
+ignoring_underflow = np.errstate(under="ignore")
+
 
 def _pillow_in_grey(value: Any, name: str) -> Any:
     """NumPy would read palette indices as grey levels, and channels as columns."""
@@ -137,11 +140,21 @@ def pieces(items: Array | Sequence[Any], size: int) -> Iterator[Any]:
 
 
 def for_kernels(values: Array) -> Array:
-    """The same numbers in a type that the kernels read, without a copy if they already are."""
+    """The same numbers as the kernels read them, without a copy if they already are.
+
+    Every array from outside passes through here, a model's own too: Dask delivers them unaligned.
+    """
     if values.dtype in KERNEL_TYPES and values.flags.aligned:
         return values
     native = values.dtype.newbyteorder("=")
     return values.astype(native if native in KERNEL_TYPES else np.float64)
+
+
+def read_only(values: Array) -> Array:
+    """A view to give as an attribute: `model.mean_ -= 1` then fails before it changes anything."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
 
 
 def require_finite(values: Array, name: str) -> None:

@@ -1,6 +1,5 @@
 """Which kernels run, and on how many threads. Call them as ``_backend.kernels.name(...)``."""
 
-import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pcaface._arrays import as_count
-from pcaface._cgroups import cpu_quota
+from pcaface._thread_limits import default_threads, obey_threadpoolctl
 from pcaface._version import __version__
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ def set_num_threads(n: int) -> None:
 
     The default is the least of three numbers: the processors that this process may run on, its
     container's CPU quota rounded up, and OMP_NUM_THREADS, which joblib and Dask set in their
-    worker processes.
+    worker processes. threadpoolctl's limits apply too.
 
     Parameters
     ----------
@@ -139,14 +138,7 @@ def _fastest() -> str:
     return available()[0]
 
 
-def _default_threads() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [allowed or 1, cpu_quota()]
-    # OpenMP takes a list, with a number for each level of nesting. Ours is the outermost.
-    if (outermost := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()).isdecimal():
-        limits.append(int(outermost))
-    return max(1, math.ceil(min(limits)))
-
-
-_num_threads = _default_threads()
+_num_threads = default_threads()
 use(os.environ.get("PCAFACE_KERNELS") or _fastest())
+if kernels.__file__ and kernels.__name__.startswith("pcaface._core"):
+    obey_threadpoolctl(kernels.__file__, lambda: _num_threads, set_num_threads)

@@ -6,6 +6,7 @@ import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
@@ -147,12 +148,14 @@ class Estimator(ABC):
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def get_metadata_routing(self) -> Any:
-        """For scikit-learn's metadata routing: no method asks for any.
+        """For scikit-learn's metadata routing: by default, no method asks for any.
 
         Returns
         -------
         sklearn.utils.metadata_routing.MetadataRequest
         """
+        if hasattr(self, "_metadata_request"):
+            return deepcopy(self._metadata_request)
         request = require("sklearn.utils.metadata_routing", "test").MetadataRequest(owner=self)
         # A pipeline's `score` always offers this, if only as None, and fails unless it is known.
         request.score.add_request(param="sample_weight", alias=None)
@@ -165,7 +168,7 @@ class Estimator(ABC):
             estimator_type="classifier" if classifies else None,
             target_tags=utils.TargetTags(required=classifies),
             classifier_tags=utils.ClassifierTags() if classifies else None,
-            transformer_tags=None if classifies else utils.TransformerTags(),
+            transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
             input_tags=utils.InputTags(three_d_array=True),
         )
 

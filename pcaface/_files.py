@@ -102,10 +102,8 @@ def _keep_access(descriptor: int, target: Path, old: os.stat_result) -> None:
         mode = stat.S_IMODE(old.st_mode)
         with suppress(OSError):  # open to the group's members
             os.fchown(descriptor, -1, old.st_gid)
-        if not _copy_access_lists(
-            target, descriptor
-        ):  # the group's bits were only the list's upper limit
-            mode &= ~stat.S_IRWXG
+        if not _copy_access_lists(target, descriptor):
+            mode &= ~stat.S_IRWXG  # those bits were only the list's upper limit
         elif os.fstat(descriptor).st_gid != old.st_gid:  # the new group gets only what all had
             mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
         os.fchmod(descriptor, mode)

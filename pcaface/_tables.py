@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
+from zlib import crc32
 
 from pcaface._arrays import Array, is_integer
 
@@ -20,7 +21,12 @@ def column_names(table: object) -> Names | None:
     columns = getattr(table, "column_names" if is_arrow else "columns", None)
     if not isinstance(columns, Iterable):
         return None
-    return [int(name) if is_integer(name) else str(name) for name in columns]
+    names = list(columns)
+    has_words = any(isinstance(name, str) for name in names)
+    # As in scikit-learn, wavelengths or dates are no feature names. A number for each of them still
+    # shows when the same ones come in another order.
+    as_name = str if has_words else lambda name: crc32(str(name).encode())
+    return [int(name) if is_integer(name) else as_name(name) for name in names]
 
 
 def are_words(names: Names) -> bool:
@@ -32,7 +38,11 @@ def require_same_order(given: Names | None, expected: Names | None) -> None:
     if given and expected and given != expected and set(given) == set(expected):
         raise ValueError(
             f"{MISMATCH}Feature names must be in the same order as they were in fit.\n"
-            f"Select the columns in this order:\n{_listed(expected)}"
+            + (
+                f"Select the columns in this order:\n{_listed(expected)}"
+                if are_words(expected)
+                else ""
+            )
         )
 
 
@@ -67,6 +77,32 @@ def chosen_container(own: str | None) -> str:
     if own not in CONTAINERS:
         raise ValueError(f"the output must be one of {', '.join(CONTAINERS)}, not {own!r}")
     return own
+
+
+class TableOutput:
+    """scikit-learn's `set_output`, for a model with `transform` and `get_feature_names_out`."""
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what `transform` returns.
+
+        Parameters
+        ----------
+        transform : "default", "pandas", "polars" or None
+            An array, or a frame of that library. None changes nothing.
+
+        Returns
+        -------
+        self
+        """
+        if transform is not None:  # under the name that scikit-learn's `clone` copies
+            self._sklearn_output_config = {"transform": chosen_container(transform)}
+        return self
+
+    def _as_output(self: Any, values: Array, source: Any) -> Any:
+        container = chosen_container(getattr(self, "_sklearn_output_config", {}).get("transform"))
+        if container == "default":
+            return values
+        return as_table(container, values, self.get_feature_names_out(), source)
 
 
 def as_table(container: str, values: Array, names: Array, source: Any) -> Any:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pcaface._archive import ModelFileError, read_archive
+from pcaface._arrays import ignoring_underflow
 from pcaface._files import StrPath
 from pcaface.pca import PCA
 from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, Recognizer, old_formats
@@ -10,6 +11,7 @@ from pcaface.recognition import Eigenfaces, FaceRecognizer, Fisherfaces, Recogni
 KINDS = {kind.__name__: kind for kind in (PCA, Eigenfaces, Fisherfaces, FaceRecognizer)}
 
 
+@ignoring_underflow
 def load(path: StrPath) -> Any:
     """Read a model written by its ``save`` method. No code in the file is ever run.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcaface._arrays import as_count
+from pcaface._arrays import as_count, ignoring_underflow
 from pcaface.images.decoding import as_size
 from pcaface.loading import Faces
 
@@ -55,6 +55,7 @@ _GREATEST = _Person(
 )  # fmt: skip
 
 
+@ignoring_underflow
 def make_faces(
     people: int = 20,
     expressions: int = 3,

@@ -1,5 +1,9 @@
-"""The theorems of docs/theory.md, on every backend and solver, against numpy.linalg."""
+"""The theorems of docs/theory.md, on every backend and solver, against numpy.linalg.
 
+The first three are the K-L transform's own. They also run on the textbook, `pcaface.reference`.
+"""
+
+import itertools
 from functools import partial
 
 import numpy as np
@@ -15,16 +19,42 @@ from strategies import (
     samples,
 )
 
-from pcaface import PCA
+from pcaface import PCA, _backend, build_info, reference
 from pcaface.pca.basis import Settings, noise_level
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.scatter import Scatter
 
+SOLVERS = "auto", "jacobi", "full"
 
-@pytest.fixture(params=["auto", "jacobi"])
+
+@pytest.fixture(params=SOLVERS)
 def new_pca(request, backend):
     """`PCA` with each solver on each backend."""
     return partial(PCA, svd_solver=request.param)
+
+
+@pytest.fixture(params=["textbook", *itertools.product(SOLVERS, _backend.available())], ids=str)
+def expand(request):
+    """From samples and a count to a `reference.Expansion`, by each way that there is."""
+    if request.param == "textbook":
+        yield reference.pca
+        return
+    solver, kernels = request.param
+    before = build_info()["kernels"]
+    _backend.use(kernels)
+
+    def expansion(x, k):
+        pca = PCA(k, svd_solver=solver).fit(x)
+        return reference.Expansion(pca.mean_, pca.components_, pca.explained_variance_)
+
+    yield expansion
+    _backend.use(before)
+
+
+@st.composite
+def samples_and_count(draw):
+    x = draw(samples())[:33]  # the textbook rotates an n x n matrix, in Python
+    return x, draw(st.integers(1, min(x.shape)))
 
 
 def centred(x, center=True):
@@ -44,6 +74,28 @@ def tolerance(x, center=True):
 def entropy(variances):
     shares = variances[variances > 0] / variances.sum()
     return -np.sum(shares * np.log(shares))
+
+
+@given(samples_and_count())
+def test_the_basis_is_orthonormal(expand, case):
+    assert orthonormality_error(expand(*case).components) < 1e-12
+
+
+@given(samples_and_count())
+def test_the_covariance_becomes_diagonal(expand, case):
+    x, k = case
+    basis = expand(x, k)
+    covariance = np.cov(basis.project(x), rowvar=False)
+    assert np.abs(covariance - np.diag(true_variances(x)[:k])).max() <= tolerance(x)
+    assert np.abs(basis.variances - true_variances(x)[:k]).max() <= tolerance(x)
+
+
+@given(samples_and_count())
+def test_the_error_is_the_sum_of_the_discarded_eigenvalues(expand, case):
+    x, k = case
+    basis = expand(x, k)
+    error = np.square(x - basis.reconstruct(basis.project(x))).sum() / (len(x) - 1)
+    assert abs(error - true_variances(x)[k:].sum()) <= tolerance(x)
 
 
 @given(samples(), st.booleans())
@@ -119,9 +171,10 @@ def test_variance_entropy_is_least(new_pca, x, rng, distance):
 
 
 @given(samples(), st.booleans())
-def test_gram_and_covariance_routes_agree(new_pca, x, center):
+@pytest.mark.parametrize("solver", ["auto", "jacobi"])
+def test_gram_and_covariance_routes_agree(backend, solver, x, center):
     x = x[:33, :33]  # the reference has to solve both orders
-    settings = min(x.shape), Settings(None, center, new_pca().svd_solver)
+    settings = min(x.shape), Settings(None, center, solver)
     routes = fit_by_gram(x, *settings), Scatter.of(x).into_basis(*settings)
     gram, scatter = ((b.components.T * b.deviations**2) @ b.components for b in routes)
     assert np.abs(gram - scatter).max() <= tolerance(x, center)

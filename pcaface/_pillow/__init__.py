@@ -47,12 +47,14 @@ def pixels_of(image: Any, name: str, mode: str = "L") -> NDArray[np.uint8]:
 
 
 @contextmanager
-def reading(source: str) -> Iterator[Any]:
+def reading(source: str, unknown_format: str = "") -> Iterator[Any]:
     """Pillow, with whatever it raises turned into a ValueError that names the image."""
     pillow = require("PIL.Image", "images")
     try:
         with our_settings():
             yield pillow
+    except pillow.UnidentifiedImageError:
+        raise ValueError(unknown_format or f"the image {source} is damaged") from None
     except pillow.DecompressionBombError as error:
         limit = f"the limit is {MAX_PIXELS:,} pixels"
         raise ValueError(f"cannot read the image {source}: {limit}. {error}") from None

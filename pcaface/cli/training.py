@@ -37,7 +37,7 @@ def train(options: Namespace) -> Report:
     )
     if not options.force:  # before the long work
         replacing.require_same_people(options.output, old, [] if is_pca else listing.labels)
-    size, crop = options.size, crop = options.crop
+    size, crop = options.size, options.crop
     if type(old) is type(model) and isinstance(old, LinearRecognizer):
         if crop is None:
             crop = old.crop or (

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Shape, is_integer
+from pcaface._arrays import Array, Floats, Shape, ignoring_underflow, is_integer
 from pcaface.detection.candidates import Candidates
 from pcaface.detection.frames import boxes, fit_frames
 from pcaface.detection.search import cut_out, search
@@ -74,6 +74,7 @@ class Face:
         return np.asarray(self.crop(), dtype)
 
 
+@ignoring_underflow
 def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
     """Find and align the faces in a photo.
 

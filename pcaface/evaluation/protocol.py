@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Indices, Progress, as_count
+from pcaface._arrays import Array, Floats, Indices, Progress, as_count, ignoring_underflow
 from pcaface.evaluation import metrics
 from pcaface.evaluation.results import Evaluation, OpenSet, SweepPoint
 from pcaface.evaluation.splits import Split, duplicates_across, make_splits
@@ -19,6 +19,7 @@ from pcaface.recognition.matches import KNOWN, NOT_FACE
 DEFAULT_SWEEP_WAVELET = "haar"
 
 
+@ignoring_underflow
 def evaluate(
     model: AnyRecognizer,
     images: Any,

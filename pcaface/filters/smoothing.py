@@ -5,7 +5,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats
+from pcaface._arrays import Array, Floats, ignoring_underflow
 from pcaface.filters.separable import AxisFilter, apply_filters, reflected
 
 TRUNCATION = 3.5  # standard deviations; the weights beyond sum to under 0.1%
@@ -48,6 +48,7 @@ def rescaled(images: Array, scale: float) -> Floats:
 
 
 @lru_cache
+@ignoring_underflow
 def gaussian(length: int, size: int, sigma: float) -> AxisFilter:
     """Gaussian windows centred on `size` equal parts of the input, with reflected edges."""
     radius = math.ceil(TRUNCATION * sigma)

@@ -72,10 +72,13 @@ def decode(
     if not is_path:  # an upload or a download may not be able to seek
         source = io.BytesIO(source if isinstance(source, bytes | bytearray) else _contents(source))
     called = str(source) if is_path else f"the data of {name}"
+    unknown = f"{called} is damaged or is not a {FORMAT_NAMES} image"
+    if has_raw_suffix(called):
+        unknown = f"cannot read the image {called}: {RAW}"
     opened = open(source, "rb") if is_path else nullcontext(source)  # noqa: PTH123, SIM115
-    with opened as file, reading(called) as pillow:
+    with opened as file, reading(called, unknown) as pillow:
         least_side = _DRAFT_MARGIN * max(size) if size else 0  # the image may yet be turned
-        image = read(pillow, lambda: _open(pillow, file, called), mode, least_side)
+        image = read(pillow, lambda: _open(pillow, file), mode, least_side)
         return np.asarray(image.resize(size[::-1], pillow.Resampling.BICUBIC) if size else image)
 
 
@@ -88,7 +91,7 @@ def _contents(file: Any) -> Any:
     return file.read()
 
 
-def _open(pillow: Any, file: IO[bytes], called: str) -> Any:
+def _open(pillow: Any, file: IO[bytes]) -> Any:
     file.seek(0)
     head = file.read(HEAD_BYTES)
     file.seek(0)
@@ -96,8 +99,4 @@ def _open(pillow: Any, file: IO[bytes], called: str) -> Any:
         return require("pillow_heif", "heic").HeifImageFile(file)
     if head[8:11] == _CANON_RAW:
         raise ValueError(RAW)
-    try:
-        return pillow.open(file, formats=FORMATS)
-    except pillow.UnidentifiedImageError:
-        unknown = f"it is damaged or is not a {FORMAT_NAMES} image"
-        raise ValueError(RAW if has_raw_suffix(called) else unknown) from None
+    return pillow.open(file, formats=FORMATS)

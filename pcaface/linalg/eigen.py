@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, as_count, as_numbers, require_finite
+from pcaface._arrays import Array, Floats, as_count, as_numbers, for_kernels, require_finite
 from pcaface._memory import ALWAYS_FITS, require_memory
 
 EIGH_MATRICES = 7  # the input, the result and the kernel's workspace, each n x n
@@ -222,9 +222,7 @@ def _as_symmetric(a: ArrayLike, triangle: str | None = None) -> Floats:
         require_memory(EIGH_MATRICES * shape[-1] ** 2, f"a matrix of order {shape[-1]}")
     if triangle is not None:
         given = _mirrored(given, triangle)
-    matrices = np.ascontiguousarray(given, np.float64)
-    if not matrices.flags.aligned:
-        matrices = matrices.copy()
+    matrices = for_kernels(np.ascontiguousarray(given, np.float64))
     if given.size and (asymmetry := _backend.kernels.asymmetry(matrices)):
         _require_symmetric(given, asymmetry)
     return matrices
@@ -269,7 +267,7 @@ def semidefinite_eigenpairs(
     require_memory(EIGH_MATRICES * n * n, f"a matrix of order {n}")
     values, vectors = np.empty(count), np.empty((count, n))
     rank = _backend.kernels.eigh_semidefinite(
-        np.ascontiguousarray(matrix),
+        for_kernels(np.ascontiguousarray(matrix)),
         max_rank,
         noise,
         MAX_SWEEPS,

@@ -38,6 +38,12 @@ def product(
     if sign:
         start = out if start is None else for_kernels(start)
     a, b = for_kernels(a), for_kernels(b)
+    if a_origin is not None:
+        a_origin = for_kernels(a_origin)
+    if b_origin is not None:
+        b_origin = for_kernels(b_origin)
+    if start_origin is not None:
+        start_origin = for_kernels(start_origin)
     _backend.kernels.product(
         a, a_origin, b, b_origin, start, start_origin, out,
         subtract=sign < 0, symmetric=symmetric, single=single,
@@ -54,7 +60,7 @@ def dot_products(a: Array, b: Array) -> Floats:
     if b.dtype not in (np.float32, np.uint8) or b.strides[1] != b.itemsize:
         b = np.ascontiguousarray(b, np.float32)
     out = np.empty((len(a), len(b)))
-    _backend.kernels.dot_products(np.asarray(a, np.float32, "C"), b, out)
+    _backend.kernels.dot_products(for_kernels(np.asarray(a, np.float32, "C")), for_kernels(b), out)
     return out
 
 
@@ -62,7 +68,7 @@ def summarise(rows: Array, origin: Floats | None, name: str) -> tuple[Floats, fl
     """The column sums of rows - origin, and its largest magnitude. NaN and infinity raise."""
     sums = np.empty(rows.shape[1])
     max_abs = _backend.kernels.summarise(
-        for_kernels(rows), None if origin is None else origin[None], sums
+        for_kernels(rows), None if origin is None else for_kernels(origin)[None], sums
     )
     require_no_overflow(sums, f"the sum of {name}", **{name: rows})
     return sums, max_abs
@@ -93,6 +99,7 @@ def product_rounding(terms: int) -> float:
 def inverse_factor(matrix: Floats) -> Floats:
     """W with W' matrix W = I, from a Cholesky factor: rows @ W whitens by `matrix`."""
     factor = np.empty(matrix.shape)
-    if not _backend.kernels.inverse_factor(np.ascontiguousarray(matrix), factor):
+    matrix = for_kernels(np.ascontiguousarray(matrix))
+    if not _backend.kernels.inverse_factor(matrix, factor):
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     return factor

@@ -11,7 +11,8 @@ import numpy as np
 from pcaface._archive import Archive, State
 from pcaface._arrays import EPS, Floats, as_count
 from pcaface._memory import require_memory
-from pcaface.linalg.eigen import EIGH_MATRICES, JacobiResult, jacobi
+from pcaface.linalg import eigen
+from pcaface.linalg.eigen import EIGH_MATRICES, JacobiResult
 from pcaface.linalg.leading import (
     Wanted,
     completed,
@@ -246,7 +247,9 @@ def find_spectrum(
     # Centred samples sum to zero, which costs them one dimension.
     max_rank = min(count - 1 if settings.center else count, width)
     if settings.solver == "jacobi":
-        convergence = jacobi((matrix + matrix.T) / 2)
+        convergence = eigen.jacobi((matrix + matrix.T) / 2, max_sweeps=eigen.MAX_SWEEPS)
+        if not convergence.converged:
+            raise eigen.ConvergenceError
         values, vectors = convergence.eigenvalues[::-1], convergence.eigenvectors.T[::-1]
         values = values[: count_wanted(values.clip(0), wanted, trace)]
     else:

@@ -7,11 +7,13 @@ import math
 
 import numpy as np
 
-from pcaface._arrays import EPS, Array, Floats
+from pcaface._arrays import Array, Floats
 from pcaface._memory import require_memory
 from pcaface.linalg import product
 from pcaface.pca.basis import Basis, noise_level
 from pcaface.pca.projection import project, squared_errors
+
+TIED = 1e-6  # variances this near may differ by rounding alone, if the samples were float32
 
 
 def covariance(basis: Basis) -> Floats:
@@ -63,8 +65,10 @@ def most_likely_count(basis: Basis) -> int:
         return len(variances)
 
     def log_gaps(larger: Array | float, smaller: Array | float) -> float:
-        gaps = np.asarray(larger - smaller).clip(EPS * larger)
-        return float(np.log(gaps).sum())
+        # At a tie the evidence is flat in an angle, and Laplace's Gaussian would be endlessly wide.
+        # A relative gap of 1 / sqrt(n) makes it about as wide as the angle's whole range.
+        gaps = np.asarray(larger - smaller)
+        return float(np.log(np.where(gaps > TIED * larger, gaps, larger / math.sqrt(n))).sum())
 
     evidence, prior, curvature = [], 0.0, 0.0
     for k in range(1, d):

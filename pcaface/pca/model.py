@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -10,13 +11,20 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, Progress, as_count, as_numbers
+from pcaface._arrays import (
+    Array,
+    Floats,
+    Progress,
+    as_count,
+    as_numbers,
+    ignoring_underflow,
+    read_only,
+)
 from pcaface._estimator import Estimator
 from pcaface._tables import (
     Names,
+    TableOutput,
     are_words,
-    as_table,
-    chosen_container,
     column_names,
     require_same_names,
     require_same_order,
@@ -44,7 +52,7 @@ class FittedState:
     basis: Basis | None
 
 
-class PCA(Estimator):
+class PCA(Estimator, TableOutput):
     """Principal component analysis, or the Karhunen-Loeve transform: exact and repeatable.
 
     Samples are the rows of an ``(n, d)`` array or the images of an ``(n, height, width)`` stack.
@@ -135,6 +143,7 @@ class PCA(Estimator):
         self.iterated_power, self.n_oversamples = iterated_power, n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
 
+    @ignoring_underflow
     def fit(self, X: ArrayLike, y: object = None, *, progress: Progress | None = None) -> PCA:
         """Find the basis of `X`, forgetting any earlier one.
 
@@ -180,6 +189,7 @@ class PCA(Estimator):
         self._adopt("_fitted", lambda _: fitted)
         return self
 
+    @ignoring_underflow
     def partial_fit(self, X: ArrayLike, y: object = None) -> PCA:
         """Add a batch of any size to the samples seen so far.
 
@@ -264,10 +274,7 @@ class PCA(Estimator):
             mean=basis.mean, components=basis.components, deviations=deviations,
         )  # fmt: skip
         coefficients = self._apply(step, X, len(basis.components), np.float32 if single else float)
-        container = chosen_container(getattr(self, "_sklearn_output_config", {}).get("transform"))
-        if container != "default" and not is_dask(coefficients):
-            coefficients = as_table(container, coefficients, self.get_feature_names_out(), X)
-        return coefficients
+        return coefficients if is_dask(coefficients) else self._as_output(coefficients, X)
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> Floats:
         """`fit`, then `transform`.
@@ -284,6 +291,7 @@ class PCA(Estimator):
         """
         return self.fit(X).transform(X)
 
+    @ignoring_underflow
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """Rebuild samples from their leading coefficients, undoing any whitening.
 
@@ -316,7 +324,13 @@ class PCA(Estimator):
             )
         k = coefficients.shape[1]
         if names := column_names(X):
-            require_same_order(names, self._output_names(k))
+            require_same_order(names, leading := self._output_names(k))
+            own = set(self._output_names(self.n_components_))
+            if any(name != due and name in own for name, due in zip(names, leading, strict=True)):
+                raise ValueError(
+                    f"X must have the leading coefficients, pca0 to {leading[-1]}, in that order. "
+                    "To leave a component out, set its column to 0"
+                )
         deviations = basis.deviations[:k] if self.whiten else None
         return rebuild(coefficients, basis.mean, basis.components[:k], deviations)
 
@@ -394,6 +408,7 @@ class PCA(Estimator):
             raise ValueError("X has no samples")
         return float(scores.mean())
 
+    @ignoring_underflow
     def get_covariance(self) -> Floats:
         """The covariance of probabilistic PCA.
 
@@ -405,6 +420,7 @@ class PCA(Estimator):
         """
         return likelihood.covariance(self._basis)
 
+    @ignoring_underflow
     def get_precision(self) -> Floats:
         """The inverse of `get_covariance`.
 
@@ -449,47 +465,31 @@ class PCA(Estimator):
                 )
         return np.array(names, dtype=object)
 
-    def set_output(self, *, transform: str | None = None) -> PCA:
-        """Choose what `transform` returns.
-
-        Parameters
-        ----------
-        transform : "default", "pandas", "polars" or None
-            An array, or a frame of that library. None changes nothing.
-
-        Returns
-        -------
-        PCA
-            This model.
-        """
-        if transform is not None:  # under the name that scikit-learn's `clone` copies
-            self._sklearn_output_config = {"transform": chosen_container(transform)}
-        return self
-
     @property
     def mean_(self) -> Floats:
         """The mean sample, of shape (d,)."""
-        return self._basis.mean
+        return read_only(self._basis.mean)
 
     @property
     def components_(self) -> Floats:
         """Orthonormal rows by decreasing variance, each with its largest entry positive."""
-        return self._basis.components
+        return read_only(self._basis.components)
 
     @property
     def singular_values_(self) -> Floats:
         """Those of the centred samples."""
-        return self._basis.singular_values
+        return read_only(self._basis.singular_values)
 
     @property
+    @ignoring_underflow
     def explained_variance_(self) -> Floats:
         """The variance of each coefficient, with divisor n - 1: the covariance's eigenvalues."""
-        return self._basis.deviations**2
+        return read_only(self._basis.deviations**2)
 
     @property
     def explained_variance_ratio_(self) -> Floats:
         """Each component's share of the total variance."""
-        return self._basis.variance_ratios
+        return read_only(self._basis.variance_ratios)
 
     @property
     def noise_variance_(self) -> float:
@@ -551,6 +551,7 @@ class PCA(Estimator):
     def _output_names(count: int) -> Names:
         return [f"pca{i}" for i in range(count)]
 
+    @ignoring_underflow
     def _apply(
         self, step: Callable[[Array], Floats], X: ArrayLike, width: int | None, dtype: type = float
     ) -> Floats:
@@ -560,6 +561,13 @@ class PCA(Estimator):
         rows, shape = as_rows(X, fitted.sample_shape)
         require_same_shape(shape, fitted.sample_shape)
         return dask_arrays.map_rows(step, rows, width, dtype) if is_dask(rows) else step(rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        with suppress(ValueError):  # `fit` reports a bad dtype
+            if is_single(self.dtype):
+                tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None

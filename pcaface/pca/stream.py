@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pcaface._archive import Archive
-from pcaface._arrays import Array
+from pcaface._arrays import Array, ignoring_underflow
 from pcaface.linalg import summarise
 from pcaface.pca.basis import Basis, Settings, require_room
 from pcaface.pca.factor import Factor
@@ -38,6 +38,7 @@ class Stream:
     held_count: int = 0
 
     @classmethod
+    @ignoring_underflow
     def of(cls, rows: Array, kind: type[Scatter | Factor]) -> Stream:
         count, width = rows.shape
         require_room(min(count, width), min(count, width) * width)
@@ -52,6 +53,7 @@ class Stream:
     def count(self) -> int:
         return self.held_count + (self.sums.count if self.sums else 0)
 
+    @ignoring_underflow
     def __add__(self, other: Stream) -> Stream:
         order = min(self.count + other.count, self.width)
         require_room(order, 2 * order * order)
@@ -75,6 +77,7 @@ class Stream:
         """Dask plans its transfers by this."""
         return sum(rows.nbytes for rows in self.held) + (8 * self.width**2 if self.sums else 0)
 
+    @ignoring_underflow
     def solve(self, settings: Settings) -> Basis:
         return find_basis(self._held_rows(), settings, earlier=self.sums, sort=True)
 

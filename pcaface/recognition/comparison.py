@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcaface._arrays import Array
+from pcaface._arrays import Array, ignoring_underflow
 from pcaface.recognition.encoding import encode_main, is_face
 from pcaface.recognition.limits import as_rate
 from pcaface.recognition.score import as_distances, pair_scores
@@ -27,6 +27,7 @@ class Comparison(NamedTuple):
     same: bool
 
 
+@ignoring_underflow
 def compare(a: Any, b: Any, *, false_accept_rate: float = 0.01) -> Comparison:
     """Do two pictures show the same person? The main face of each is compared, with no model.
 

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, batches
+from pcaface._arrays import Array, Floats, batches, ignoring_underflow
 from pcaface.detection.frames import Points
 from pcaface.linalg import dot_products
 from pcaface.recognition.features.aligned_face import describe
@@ -79,6 +79,7 @@ class FaceSpace(NamedTuple):
         identity, conditions = coordinates[:, :N_IDENTITY], coordinates[:, N_IDENTITY:]
         return self.encodings(identity, conditions / lengths(centred)[:, None], lengths(identity))
 
+    @ignoring_underflow
     def encodings(self, identity: Array, conditions: Array, length: Array) -> Array:
         """Complete these with what the cohort tells of them."""
         made = np.empty(len(identity), ENCODING)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Indices, pieces
+from pcaface._arrays import Array, Floats, Indices, ignoring_underflow, pieces
 from pcaface.images.pictures import as_pictures
 from pcaface.recognition import face_space
 from pcaface.recognition.encoding import encode_main, is_face
@@ -25,6 +25,7 @@ LONE_RATE = 0.1  # of pairing a face that is seen once with any other
 NOBODY = -1
 
 
+@ignoring_underflow
 def encode(pictures: Any) -> Floats:
     """The main face of each picture as a point in the face space.
 
@@ -53,6 +54,7 @@ def encode(pictures: Any) -> Floats:
     return np.where(is_face(records)[:, None], unit_rows(records["identity"].astype(float)), np.nan)
 
 
+@ignoring_underflow
 def group(pictures: Any) -> Indices:
     """Number the people in pictures that have no labels, by the main face of each.
 

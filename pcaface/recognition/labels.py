@@ -49,6 +49,8 @@ class Labelled:
 def as_label(value: object) -> Label:
     if isinstance(value, str):
         return str.__str__(value)  # a plain str, also from NumPy's subclass or an enum
+    if isinstance(value, bool | np.bool):
+        return bool(value)
     if is_integer(value):
         return int(value)
     # A .mat file stores numbers as floats, and wraps each cell of a cell array in an array.
@@ -56,7 +58,7 @@ def as_label(value: object) -> Label:
         return int(value)
     if isinstance(value, np.ndarray) and value.size == 1:
         return as_label(value.item())
-    raise TypeError(f"a label must be a string or an integer, not {value!r}")
+    raise TypeError(f"a label must be a Boolean, a string or an integer, not {value!r}")
 
 
 def _is_whole(number: float) -> bool:
@@ -97,7 +99,7 @@ def number_people(
 def label_array(labels: Sequence[Label]) -> Array:
     """Strings or integers where NumPy can hold all of them unchanged, otherwise objects."""
     if len(set(map(type, labels))) == 1 and (array := np.array(labels)).tolist() == list(labels):
-        return array if array.dtype.kind in "iU" else np.array(labels, object)
+        return array if array.dtype.kind in "biU" else np.array(labels, object)
     return np.array(labels, object)
 
 

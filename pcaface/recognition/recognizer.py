@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, Indices, Shape, as_count
+from pcaface._arrays import Array, Floats, Indices, Shape, as_count, ignoring_underflow
 from pcaface._estimator import Estimator
 from pcaface._tables import are_words, column_names, require_same_names
 from pcaface._text import warn_of_lookalikes
@@ -30,6 +30,7 @@ type AnyRecognizer = Recognizer[Any]
 
 def takes_x_and_y[Call: Callable[..., Any]](method: Call) -> Call:
     @wraps(method)
+    @ignoring_underflow
     def call(*arguments: Any, **named: Any) -> Any:
         ours = {{"X": "images", "y": "labels"}.get(name, name): v for name, v in named.items()}
         return method(*arguments, **ours)
@@ -80,7 +81,7 @@ class Recognizer[F: AnyState](Estimator):
         images : pictures
             An ``(n, height, width)`` stack, a list of 2-D arrays, one 2-D image, or flattened rows.
             A model that finds faces also takes paths, Pillow images and RGB arrays, of any sizes.
-        labels : sequence of str or int
+        labels : sequence of str, int or bool
             Who is in each image. One label may stand for all.
 
         Returns
@@ -207,6 +208,7 @@ class Recognizer[F: AnyState](Estimator):
 
         return self._update(without)
 
+    @ignoring_underflow
     def calibrate(self, strangers: Any) -> Self:
         """Hold the threshold to faces of people who are not enrolled, replacing earlier ones.
 
@@ -258,9 +260,11 @@ class Recognizer[F: AnyState](Estimator):
         state = self._fitted
         return self._judge(state, self._probes(state, images), top)
 
+    @ignoring_underflow
     def _probes(self, state: F, images: Any) -> Array:
         return state.read_probes(self._checked_input(images))
 
+    @ignoring_underflow
     def _judge(self, state: F, stack: Array, top: int) -> Matches:
         distances, indices, candidates = _candidates(state, stack, as_count(top, "top"))
         limits, nearest = self._limits().calibration(state), distances[:, 0].copy()
@@ -291,13 +295,15 @@ class Recognizer[F: AnyState](Estimator):
         return _candidates(state, self._probes(state, images), 1)[2][:, 0]
 
     @takes_x_and_y
-    def score(self, images: Any, labels: Labels) -> float:
+    def score(self, images: Any, labels: Labels, sample_weight: Any = None) -> float:
         """The share of images that `predict` labels rightly. One without a face is never right.
 
         Parameters
         ----------
         images, labels
             As for `fit`.
+        sample_weight : sequence of float, optional
+            How much each image counts.
 
         Returns
         -------
@@ -307,7 +313,7 @@ class Recognizer[F: AnyState](Estimator):
         Raises
         ------
         ValueError
-            If there are no images, or not as many as labels.
+            If there are no images, or not as many as labels or weights.
         """
         state = self._fitted
         stack = self._probes(state, images)
@@ -316,7 +322,28 @@ class Recognizer[F: AnyState](Estimator):
         nearest = _candidates(state, stack, 1)[2][:, 0]
         pairs = zip(nearest.tolist(), as_labels(labels, len(stack)), strict=True)
         is_right = np.array([found == wanted for found, wanted in pairs])
-        return float(np.mean(is_right & ~state.are_blank(stack)))
+        weights = np.ones(len(stack)) if sample_weight is None else np.array(sample_weight, float)
+        if weights.shape != is_right.shape or not 0 < weights.sum() < np.inf:
+            raise ValueError(f"sample_weight must be {len(stack)} numbers with a positive sum")
+        return float(np.average(is_right & ~state.are_blank(stack), weights=weights))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing is to give `score` its weights.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            A string is another name under which they come.
+
+        Returns
+        -------
+        Recognizer
+            This model.
+        """
+        request = self.get_metadata_routing()
+        request.score.add_request(param="sample_weight", alias=sample_weight)
+        self._metadata_request = request  # under the name that scikit-learn's `clone` copies
+        return self
 
     @property
     def finds_faces_(self) -> bool:
@@ -332,7 +359,7 @@ class Recognizer[F: AnyState](Estimator):
     @property
     def boxes_(self) -> Indices:
         """Where each enrolled face was in its picture, as in `Matches.box`."""
-        return self._fitted.boxes
+        return self._fitted.boxes.copy()
 
     @property
     def n_strangers_(self) -> int:
@@ -395,6 +422,7 @@ class Recognizer[F: AnyState](Estimator):
             self.false_accept_rate, self.threshold, self.face_threshold, self._has_classic_rule
         )
 
+    @ignoring_underflow
     def _update(self, change: Callable[[F], F]) -> Self:
         self._require_fitted()
         self._adopt("_fitted_state", lambda old: replace(change(old), columns=old.columns))

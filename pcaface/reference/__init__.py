@@ -35,11 +35,11 @@ class Expansion(NamedTuple):
 
     def project(self, X: ArrayLike) -> Floats:
         """The coefficients of each row of `X`."""
-        return np.asarray(np.subtract(X, self.mean) @ self.components.T)
+        return np.asarray((np.asarray(X) - self.mean) @ self.components.T)
 
     def reconstruct(self, coefficients: ArrayLike) -> Floats:
         """The nearest that the components come to the samples with these coefficients."""
-        return np.asarray(self.mean + np.matmul(coefficients, self.components))
+        return np.asarray(self.mean + np.asarray(coefficients) @ self.components)
 
 
 def rotation(pp: float, qq: float, pq: float) -> Floats:

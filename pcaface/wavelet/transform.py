@@ -1,12 +1,12 @@
 """The 2-D transform: the one-axis transform down the columns, then across the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcaface._arrays import as_count, as_numbers, ends_in_channels
+from pcaface._arrays import as_count, as_numbers, as_shape, ends_in_channels, ignoring_underflow
 from pcaface.filters.separable import apply_filters
 from pcaface.wavelet import axis
 from pcaface.wavelet.banks import FilterBank, Wavelet, filter_bank
@@ -106,6 +106,7 @@ def idwt2(
     array([[1., 2.],
            [3., 4.]])
     """
+    _refuse_dictionaries([coeffs] if isinstance(coeffs, Mapping) else coeffs)
     if len(coeffs) != 2 or len(coeffs[1]) != 3:
         raise ValueError("coeffs must be (approximation, (horizontal, vertical, diagonal))")
     bands = [None if band is None else _as_band(band, axes) for band in (coeffs[0], *coeffs[1])]
@@ -120,8 +121,8 @@ def idwt2(
             axis.restored_length(size, len(bank.rec_lo), edge)
             for (bank, edge), size in zip(per_axis, (rows, columns), strict=True)
         )
-        shape = (height, width)
-    _check_origin(given[0], shape, per_axis, level=1)
+        shape = max(height, 1), max(width, 1)  # a band that is too small is refused below
+    shape = _checked_origin(given[0], shape, per_axis, level=1)
     down, across = (
         axis.synthesis((bank.rec_lo, bank.rec_hi), edge, length)
         for (bank, edge), length in zip(per_axis, shape, strict=True)
@@ -206,10 +207,16 @@ def waverec2(
     """
     if not isinstance(coeffs, list | tuple) or not coeffs:
         raise ValueError("coeffs must be a list: the approximation, then the details of each level")
+    _refuse_dictionaries(coeffs)
     smooth, *levels = coeffs
-    for index, details in enumerate(levels, start=1):
-        # The next level's details tell whether this level had an odd size.
-        size = _size_of(levels[index], axes) if index < len(levels) else shape
+    # Whether a level had an odd size is told by the next one's details, or else by any finer size.
+    sizes, per_axis = (
+        [None if shape is None else as_shape(shape, "shape")],
+        _per_axis(wavelet, mode),
+    )
+    for details in reversed(levels[1:]):
+        sizes.append(_size_of(details, axes) or (sizes[-1] and _band_size(sizes[-1], per_axis, 1)))
+    for details, size in zip(levels, reversed(sizes), strict=False):
         smooth = idwt2((smooth, details), wavelet, mode, axes, shape=size)
     return np.asarray(smooth)
 
@@ -274,7 +281,7 @@ def expand(
     level = as_level(level)
     smooth = _as_band(band, LAST_TWO)
     per_axis = _per_axis(wavelet, mode)
-    _check_origin(smooth, shape, per_axis, level)
+    shape = _checked_origin(smooth, shape, per_axis, level)
     down, across = (
         axis.low_pass_synthesis(bank.rec_lo, edge, length, level)
         for (bank, edge), length in zip(per_axis, shape, strict=True)
@@ -331,6 +338,7 @@ def _quadrants(bands: Band) -> list[Band]:
     return [bands[..., down, across] for across in columns for down in rows]
 
 
+@ignoring_underflow
 def _as_result(result: NDArray[np.float64], source: Band) -> Band:
     is_single = source.dtype.kind == "f" and source.itemsize <= 4
     return result.astype(np.float32) if is_single else result
@@ -341,15 +349,30 @@ def _size_of(details: Sequence[Any], axes: Pair) -> Pair | None:
     return next(((size[-2], size[-1]) for size in sizes), None)
 
 
-def _check_origin(
-    band: Band, shape: Pair, per_axis: list[tuple[FilterBank, str]], level: int
-) -> None:
-    """Refuse a `shape` that cannot have given this band."""
-    if len(shape) != 2 or min(shape) < 1 or any(
-        axis.band_lengths(length, len(bank.rec_lo), edge, level)[-1] != size
-        for (bank, edge), length, size in zip(per_axis, shape, band.shape[-2:], strict=True)
-    ):  # fmt: skip
+def _refuse_dictionaries(levels: Sequence[Any]) -> None:
+    if any(isinstance(level, Mapping) for level in levels):
         raise ValueError(
-            f"a band of size {band.shape[-2:]} cannot come from an image of size {tuple(shape)} "
+            "coeffs holds a dictionary, as PyWavelets' dwtn and wavedecn give. Pass each level's "
+            "details as the tuple (d['da'], d['ad'], d['dd'])"
+        )
+
+
+def _band_size(shape: Pair, per_axis: list[tuple[FilterBank, str]], level: int) -> Pair:
+    height, width = (
+        axis.band_lengths(length, len(bank.rec_lo), edge, level)[-1]
+        for (bank, edge), length in zip(per_axis, shape, strict=True)
+    )
+    return height, width
+
+
+def _checked_origin(
+    band: Band, shape: Pair, per_axis: list[tuple[FilterBank, str]], level: int
+) -> Pair:
+    """Refuse a `shape` that cannot have given this band."""
+    shape = as_shape(shape, "shape")
+    if _band_size(shape, per_axis, level) != band.shape[-2:]:
+        raise ValueError(
+            f"a band of size {band.shape[-2:]} cannot come from an image of size {shape} "
             "with this wavelet, mode and level"
         )
+    return shape

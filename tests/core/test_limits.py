@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from pcaface import _backend, _cgroups, eigh
+from pcaface import _cgroups, _thread_limits, eigh
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")
 NO_LIMIT_V1 = 2**63 - 4096
@@ -32,7 +32,7 @@ def machine(tmp_path, monkeypatch):
 
 
 def limits():
-    return _backend._default_threads(), _cgroups.memory_limit()
+    return _thread_limits.default_threads(), _cgroups.memory_limit()
 
 
 @linux_only
@@ -114,4 +114,4 @@ def test_a_job_larger_than_its_group_allows_is_refused(machine):
 )
 def test_omp_num_threads_lowers_the_default(machine, monkeypatch, setting, count):
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
-    assert _backend._default_threads() == count
+    assert _thread_limits.default_threads() == count

@@ -105,3 +105,51 @@ def test_the_pool_is_shared_while_its_size_changes():
 
     together(work, work, work)
     """)
+
+
+@pytest.mark.parametrize(
+    "start", ["threading.Thread(target=late).start()", "atexit.register(late)"]
+)
+def test_a_batch_works_after_the_main_thread_has_ended(start):
+    result = run(f"""
+        import atexit, threading, time, pcaface
+        from pcaface._tasks import in_runs, singly
+        def late():
+            threading.main_thread() is threading.current_thread() or threading.main_thread().join()
+            print(*in_runs(range(9), singly(lambda i: time.sleep(0.002) or i)))
+        pcaface.set_num_threads(2)
+        {start}
+    """)
+    assert (result.stdout, result.stderr) == ("0 1 2 3 4 5 6 7 8\n", "")
+
+
+@pytest.mark.parametrize("order", ["pcaface, threadpoolctl", "threadpoolctl, pcaface"])
+def test_threadpoolctl_limits_the_kernels(order):
+    pytest.importorskip("threadpoolctl")
+    result = run(f"""
+        import {order}
+        pcaface.set_num_threads(5)
+        for api in None, "blas", "openmp":
+            with threadpoolctl.threadpool_limits(1, api):
+                print(pcaface.get_num_threads())
+        print(pcaface.get_num_threads())
+    """)
+    assert (result.stdout.split(), result.stderr) == (["1", "1", "5", "5"], "")
+
+
+def test_a_dask_client_leaves_its_own_process_every_thread(tmp_path):
+    pytest.importorskip("distributed")
+    (tmp_path / "program.py").write_text(
+        "import os, distributed\n"
+        "def threads():\n"
+        "    import pcaface\n"
+        "    return pcaface.get_num_threads()\n"
+        "if __name__ == '__main__':\n"
+        "    with distributed.Client(n_workers=1, dashboard_address=None) as client:\n"
+        "        print(threads(), client.submit(threads).result())\n"
+    )
+    result = run(
+        f"import runpy; runpy.run_path({str(tmp_path / 'program.py')!r}, None, '__main__')"
+    )
+    usual = run("import pcaface; print(pcaface.get_num_threads())").stdout.strip()
+    assert result.stdout.split() == [usual, "1"]

@@ -16,7 +16,7 @@ PUBLIC = {
     for module in (pcaface, evaluation, plot, synthetic, wavelet)
     for name in module.__all__
     if callable(getattr(module, name))
-} | {"Match": recognition.Match, "Calibration": recognition.Calibration}
+} | {name: getattr(recognition, name) for name in ("Match", "Calibration", "Trial", "Trials")}
 CLASSES = {
     name: value
     for name, value in PUBLIC.items()

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import EPS, generators, is_oriented, lapack_ratios, symmetric_matrices
 
-from pcaface import PCA, ConvergenceError, eigh
+from pcaface import PCA, ConvergenceError, eigh, eigvalsh
 from pcaface.linalg import eigen
 
 
@@ -97,3 +97,37 @@ def test_failure_to_converge_raises(backend, monkeypatch, n):
     for call in partial(eigh, graded.T @ graded), partial(PCA(svd_solver="jacobi").fit, x):
         with pytest.raises(ConvergenceError, match="did not converge"):
             call()
+
+
+@given(symmetric_matrices())
+def test_eigvalsh_gives_the_values_of_eigh(backend, a):
+    expected = eigh(a).eigenvalues
+    for found in eigvalsh(a), eigvalsh([a] * 9)[8]:
+        assert np.abs(found - expected).max() <= 8 * len(a) * EPS * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("n", [40, 333])
+def test_eigvalsh_on_large_and_graded_matrices(compiled_backend, n):
+    x = np.random.default_rng(0).normal(size=(2 * n, n))
+    a = x[:n] + x[:n].T
+    np.testing.assert_allclose(eigvalsh(a), np.linalg.eigvalsh(a), rtol=0, atol=n * n * EPS)
+    x *= np.geomspace(1e-20, 1, n)
+    np.testing.assert_allclose(eigvalsh(x.T @ x), eigh(x.T @ x).eigenvalues, rtol=1e-13)
+
+
+@pytest.mark.parametrize("triangle", ["L", "U", "u"])
+def test_uplo_reads_one_triangle(triangle):
+    a = np.random.default_rng(0).normal(size=(3, 9, 9))
+    expected = np.linalg.eigvalsh(a, triangle)
+    a[(slice(None), 0, 5) if triangle == "L" else (slice(None), 5, 0)] = np.nan
+    np.testing.assert_allclose(eigvalsh(a, triangle), expected, atol=1e-14)
+    np.testing.assert_allclose(eigh(a, UPLO=triangle).eigenvalues, expected, atol=1e-14)
+    with pytest.raises(ValueError, match="UPLO"):
+        eigh(a, "both")
+
+
+def test_a_product_made_in_float32_counts_as_symmetric():
+    x = np.random.default_rng(0).normal(size=(500, 30)).astype(np.float32)
+    a = ((x.T * np.abs(x[:, 0])) @ x).astype(float)
+    assert (a != a.T).any()
+    np.testing.assert_allclose(eigh(a).eigenvalues, np.linalg.eigvalsh(a), rtol=1e-5)

@@ -8,6 +8,7 @@ from strategies import (
     EPS,
     generators,
     is_oriented,
+    lapack_ratios,
     orthonormality_error,
     random_orthogonal,
     small_sizes,
@@ -133,14 +134,14 @@ def test_the_gram_matrix_of_real_faces(compiled_backend, orl):
 
 @pytest.fixture
 def plain_solves(monkeypatch):
-    """The orders of the matrices that are solved with no preconditioner."""
-    solve, orders = _backend.kernels.eigh_semidefinite, []
+    """The orders of the matrices that are given to `jacobi`."""
+    solve, orders = _backend.kernels.jacobi, []
 
-    def spy(matrix, max_rank, preconditioned, *rest):
-        orders.extend([] if preconditioned else [len(matrix)])
-        return solve(matrix, max_rank, preconditioned, *rest)
+    def spy(matrix, *rest):
+        orders.append(len(matrix))
+        return solve(matrix, *rest)
 
-    monkeypatch.setattr(_backend.kernels, "eigh_semidefinite", spy)
+    monkeypatch.setattr(_backend.kernels, "jacobi", spy)
     return orders
 
 
@@ -165,6 +166,49 @@ def test_pca_gives_plain_jacobi_the_whole_matrix(plain_solves, tmp_path, x, way)
     assert plain_solves == [330]
 
 
+def test_eigenfaces_use_jacobi_and_keep_its_record(tmp_path):
+    faces = make_faces(5, size=(20, 16))
+    model = Eigenfaces(10).fit(faces.images, faces.labels)
+    rows = faces.images.reshape(60, -1) - faces.images.reshape(60, -1).mean(axis=0)
+    expected = jacobi(rows @ rows.T)
+    np.testing.assert_allclose(model.convergence_.off_norms[:3], expected.off_norms[:3], rtol=1e-6)
+    np.testing.assert_allclose(model.explained_variance_, expected.eigenvalues[:-11:-1] / 59)
+    model.save(tmp_path / "a.npz")
+    np.testing.assert_equal(pcaface.load(tmp_path / "a.npz").convergence_, model.convergence_)
+    assert pcaface.plot.convergence(model.convergence_).axes[0].lines
+    many = np.random.default_rng(0).integers(0, 256, (513, 8, 8), np.uint8)
+    assert Eigenfaces(3).fit(many, np.arange(513) % 9).convergence_ is None
+    assert Eigenfaces(svd_solver="full").fit(faces.images, faces.labels).convergence_ is None
+
+
+@pytest.mark.parametrize("wavelet", [None, "db2"])
+def test_the_distance_from_face_space_is_that_from_the_reconstruction(wavelet):
+    faces = make_faces(5, size=(20, 16))
+    model = Eigenfaces(10, wavelet=wavelet).fit(faces.images[::2], faces.labels[::2])
+    expected = np.square(faces.images - model.reconstruct(faces.images)).sum(axis=(1, 2))
+    np.testing.assert_allclose(model.reconstruction_error(faces.images), expected)
+
+
+@given(symmetric_matrices())
+def test_the_textbook_diagonalises_and_its_off_norms_only_fall(a):
+    found = pcaface.reference.jacobi(a)
+    assert found.converged
+    assert max(lapack_ratios(a, found.eigenvalues, found.eigenvectors)) < 20
+    size = np.abs(a).max() or 1
+    off_norm = np.linalg.norm((a - np.diag(a.diagonal())) / size)
+    assert found.off_norms[0] / size == pytest.approx(off_norm)
+    assert len(found.off_norms) == len(found.rotations) + 1
+    assert (np.diff(found.off_norms) <= len(a) * EPS * size).all()
+
+
+def test_the_textbook_can_be_plotted_and_refuses_nonsense():
+    assert pcaface.plot.convergence(pcaface.reference.jacobi([[2, 1], [1, 3]])).axes[0].lines
+    with pytest.raises(ValueError, match="symmetric"):
+        pcaface.reference.jacobi([[1, 2], [3, 4]])
+    with pytest.raises(ValueError, match="k <= n, d"):
+        pcaface.reference.pca(np.eye(3), 4)
+
+
 def test_eigenfaces_can_choose_plain_jacobi(plain_solves, tmp_path):
     faces = make_faces(5, size=(20, 16))
     Eigenfaces(10, svd_solver="jacobi").fit(faces.images, faces.labels).save(tmp_path / "a.npz")
@@ -172,7 +216,7 @@ def test_eigenfaces_can_choose_plain_jacobi(plain_solves, tmp_path):
     assert pcaface.load(tmp_path / "a.npz").svd_solver == "jacobi"
 
 
-@pytest.mark.parametrize("solver", ["full", "covariance_eigh", "arpack", "randomized"])
+@pytest.mark.parametrize("solver", ["covariance_eigh", "arpack", "randomized"])
 def test_the_solvers_of_scikit_learn_mean_auto(solver):
     found, expected = PCA(3, svd_solver=solver).fit(LARGE[:9]), PCA(3).fit(LARGE[:9])
     assert np.array_equal(found.components_, expected.components_)

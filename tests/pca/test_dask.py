@@ -57,9 +57,9 @@ def test_each_block_is_read_once_and_on_one_thread(monkeypatch):
         reads.append(len(block))
         return block
 
-    def spy(rows):
+    def spy(rows, kind):
         threads.add(pcaface.get_num_threads())
-        return stream_of(rows)
+        return stream_of(rows, kind)
 
     monkeypatch.setattr(dask_arrays.Stream, "of", spy)
     PCA(5).fit(da.from_array(PIXELS, (500, 8, 6)).map_blocks(read, meta=PIXELS[:0]))

@@ -103,11 +103,11 @@ def test_an_interruption_at_any_point_changes_nothing(model, call, monkeypatch):
     kernel = "dot_products" if model.finds_faces_ else "product"
     before, product, calls_left = verdicts(model), getattr(_backend.kernels, kernel), 0
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **options):
         nonlocal calls_left
         if (calls_left := calls_left - 1) == 0:
             raise KeyboardInterrupt
-        product(*arguments)
+        product(*arguments, **options)
 
     monkeypatch.setattr(_backend.kernels, kernel, interrupted)
     for point in (2**power for power in range(20)):

@@ -78,3 +78,21 @@ def test_a_stack_is_transformed_image_by_image(backend):
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         call()
+
+
+@pytest.mark.parametrize("shape", [(112, 92), (45, 37), (46, 50)])
+@pytest.mark.parametrize("n_missing", [1, 2])
+def test_missing_details_are_zeros_at_any_size(shape, n_missing):
+    bands = wavelet.wavedec2(np.random.default_rng(0).random(shape), "db2", level=3)
+    kept, rest = bands[:-n_missing], bands[-n_missing:]
+    expected = wavelet.waverec2(kept + [0 * np.array(level) for level in rest], "db2", shape=shape)
+    found = wavelet.waverec2(kept + [(None,) * 3] * n_missing, "db2", shape=shape)
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_dictionaries_of_bands_get_advice():
+    details = dict.fromkeys(["ad", "da", "dd"], np.ones((4, 4)))
+    with pytest.raises(ValueError, match=r"dictionary.*d\['da'\]"):
+        wavelet.waverec2([np.ones((4, 4)), details], "haar")
+    with pytest.raises(ValueError, match="dictionary"):
+        wavelet.idwt2(details | {"aa": np.ones((4, 4))}, "haar")

@@ -1,13 +1,14 @@
 """`Eigenfaces`: nearest neighbours among K-L coefficients (Turk and Pentland, 1991)."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcaface._arrays import Array, Floats, Indices, Shape, as_count
+from pcaface._arrays import Array, Floats, Indices, Shape, as_count, read_only
 from pcaface.linalg import JacobiResult
 from pcaface.pca.basis import Settings, Solver, as_solver
 from pcaface.pca.projection import project, rebuild, squared_errors
@@ -237,7 +238,7 @@ class Eigenfaces(LinearRecognizer):
 
         With more images than pixels, the matrix is the smaller scatter matrix.
         """
-        return self._fitted.subspace.convergence
+        return deepcopy(self._fitted.subspace.convergence)
 
     @property
     def eigenfaces_(self) -> Floats:
@@ -252,4 +253,4 @@ class Eigenfaces(LinearRecognizer):
     @property
     def explained_variance_ratio_(self) -> Floats:
         """The share of the total variance along each of `eigenfaces_`."""
-        return self._fitted.subspace.variance_ratios
+        return read_only(self._fitted.subspace.variance_ratios)

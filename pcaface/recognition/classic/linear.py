@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 import pcaface.wavelet as wavelets
 from pcaface._archive import Archive, State
-from pcaface._arrays import Array, Floats, Indices, Shape, as_shape
+from pcaface._arrays import Array, Floats, Indices, Shape, as_shape, read_only
+from pcaface._tables import TableOutput
 from pcaface.detection.crops import aligned_crops
 from pcaface.detection.faces import CROP_SIDE
 from pcaface.distance import sqeuclidean
@@ -252,7 +253,7 @@ class LinearMethod(Method[LinearSubspace]):
 
 
 @dataclass(eq=False, repr=False)
-class LinearRecognizer(Recognizer[ClassicState[LinearMethod, LinearSubspace]]):
+class LinearRecognizer(Recognizer[ClassicState[LinearMethod, LinearSubspace]], TableOutput):
     """The parameters and attributes that `Eigenfaces` and `Fisherfaces` share."""
 
     n_components: float | None = None
@@ -297,9 +298,26 @@ class LinearRecognizer(Recognizer[ClassicState[LinearMethod, LinearSubspace]]):
         Returns
         -------
         (n, n_components_) array of float64
+            Or a frame, after `set_output`.
         """
         state = self._fitted
-        return state.embed(self._probes(state, images))
+        coefficients: Floats = self._as_output(state.embed(self._probes(state, images)), images)
+        return coefficients
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Names for the coefficients, as scikit-learn gives them.
+
+        Parameters
+        ----------
+        input_features : ignored
+            For scikit-learn's pipelines.
+
+        Returns
+        -------
+        array of shape (n_components_,)
+            "eigenfaces0" or "fisherfaces0", and so on.
+        """
+        return np.array([f"{self._kind().lower()}{i}" for i in range(self.n_components_)], object)
 
     @property
     def n_components_(self) -> int:
@@ -309,13 +327,13 @@ class LinearRecognizer(Recognizer[ClassicState[LinearMethod, LinearSubspace]]):
     @property
     def mean_(self) -> Floats:
         """The mean of the pixels, or of the LL band, as one row."""
-        return self._fitted.subspace.mean
+        return read_only(self._fitted.subspace.mean)
 
     @property
     def components_(self) -> Floats:
         """The directions used for matching, as rows like `mean_`."""
         subspace = self._fitted.subspace
-        return subspace.axes[subspace.skip :]
+        return read_only(subspace.axes[subspace.skip :])
 
     @property
     def mean_face_(self) -> Floats:

@@ -148,10 +148,8 @@ def main() -> None:
         parser.error("--plot needs Matplotlib: run python -m pip install matplotlib")
 
     print(harness.machine(), end="\n\n", flush=True)
-    ours, theirs = (
-        np.array(harness.measure_apart("bench.lapack", "--side", side))
-        for side in ("ours", "theirs")
-    )
+    apart = partial(harness.measure_apart, "bench.lapack", "--side")
+    ours, theirs = np.array(apart("ours")), np.array(apart("theirs"))
     ratios = theirs[..., 0] / ours[..., 0]
     print_header("Ours", "Against", "n", "Our time", "Theirs", "Ratio", "Our error", "Theirs")
     for i, j in np.ndindex(ratios.shape):

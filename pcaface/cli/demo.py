@@ -1,5 +1,6 @@
 """``pcaface demo``: eigenfaces from start to finish, in one table and one picture."""
 
+import warnings
 from argparse import Namespace
 from itertools import count
 from pathlib import Path
@@ -102,7 +103,8 @@ def _picture(pca: PCA, faces: Faces, sweep: Evaluation | None, *, synthetic: boo
     charts = bottom.subfigures(1, len(widths), width_ratios=widths, wspace=0.04)
     plot.spectrum(pca, figure=charts[0])
     few = slice(MOST_COMPONENTS)  # so Eigenfaces chooses Jacobi
-    record = Eigenfaces(1).fit(faces.images[few], faces.labels[few]).convergence_
+    with warnings.catch_warnings(action="ignore"):  # those are about names, and none is wanted
+        record = Eigenfaces(1).fit(faces.images[few], faces.labels[few]).convergence_
     assert record
     plot.convergence(record, figure=charts[1])
     order = len(record.eigenvalues)

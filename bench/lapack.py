@@ -102,7 +102,7 @@ RACES = [
         lambda found, truth: np.abs(found[0, 1:] / truth - 1).max(),
     ),
     Race("`PCA`", "the Gram trick", samples, fitting("auto"), calling(by_gram), relative_error),
-    Race('`PCA`, "full"', "NumPy's `svd`", samples, fitting("full"), calling(by_svd), relative_error),
+    Race('Full `PCA`', "NumPy's `svd`", samples, fitting("full"), calling(by_svd), relative_error),
 ][0 if find_spec("scipy") else 1 :]  # fmt: skip
 
 

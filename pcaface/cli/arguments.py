@@ -218,8 +218,8 @@ def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
     add("--level", metavar="L", type=int, help="the level of that band (default: 1)")
     add("--metric", choices=METRICS, help="default: euclidean")
     add("--skip", metavar="N", type=int, help="leave out the first N eigenfaces")
-    add("--svd-solver", choices=["auto", "jacobi"],
-        help="auto uses Jacobi rotations up to 512 images, and jacobi always (default: auto)")
+    add("--svd-solver", choices=["auto", "jacobi", "full"],
+        help="jacobi is plain rotations, and full is as accurate as an SVD (default: auto)")
 # fmt: on
 
 

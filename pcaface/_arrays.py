@@ -2,6 +2,8 @@
 
 import math
 import operator
+import os
+import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +25,7 @@ Read = Callable[[Any, str], Any]  # from a value and its name to its pixels, or 
 EPS = float(np.finfo(np.float64).eps)
 MOST_CHANNELS = 4  # red, green, blue and alpha
 LEAST_SIDE = 8  # of anything that is taken for a colour picture
+SUFFIX = re.compile(r"\.[A-Za-z]\w*\Z")
 KERNEL_TYPES = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
 
 # A decorator. Our underflows only round to zero, so a user's `np.errstate` must not stop at them.
@@ -61,12 +64,22 @@ def as_numbers(values: ArrayLike, name: str, read: Read = _pillow_in_grey) -> Ar
         items = values.tolist()
         if (greys := _with_pictures_read(items, name, read)) is not items:
             return as_numbers(greys, name, read)
+        if values.size and is_path(values.flat[0]):
+            raise TypeError(
+                f"{name} holds paths where pixels are needed: read them with load_image or "
+                "load_faces"
+            )
         _refuse_mixed_sizes(values if values.ndim == 1 else (), name)
         if values.dtype.kind == "O":
             return _as_floats(values, name)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real")
     raise TypeError(f"{name} must hold numbers, not {values.dtype}")
+
+
+def is_path(value: object) -> bool:
+    """Text is one only if it ends like the name of a file."""
+    return isinstance(value, os.PathLike) or (isinstance(value, str) and bool(SUFFIX.search(value)))
 
 
 def _as_floats(objects: Array, name: str) -> Floats:

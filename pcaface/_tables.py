@@ -25,8 +25,12 @@ def column_names(table: object) -> Names | None:
     has_words = any(isinstance(name, str) for name in names)
     # As in scikit-learn, wavelengths or dates are no feature names. A number for each of them still
     # shows when the same ones come in another order.
-    as_name = str if has_words else lambda name: crc32(str(name).encode())
+    as_name = str if has_words else _as_number
     return [int(name) if is_integer(name) else as_name(name) for name in names]
+
+
+def _as_number(name: Any) -> int:
+    return int(name) if is_integer(name) else crc32(str(name).encode(errors="surrogatepass"))
 
 
 def are_words(names: Names) -> bool:
@@ -35,7 +39,10 @@ def are_words(names: Names) -> bool:
 
 
 def require_same_order(given: Names | None, expected: Names | None) -> None:
-    if given and expected and given != expected and set(given) == set(expected):
+    if not given or not expected or given == expected:
+        return
+    ours, theirs = (list(map(_as_number, names)) for names in (expected, given))
+    if ours != theirs and set(ours) == set(theirs):
         raise ValueError(
             f"{MISMATCH}Feature names must be in the same order as they were in fit.\n"
             + (

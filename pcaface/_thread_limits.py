@@ -47,7 +47,9 @@ def obey_threadpoolctl(library: str, get: Callable[[], int], put: Callable[[int]
         class Controller(threadpoolctl.LibController):  # type: ignore[misc]
             user_api, internal_api = "blas", "pcaface"
             filename_prefixes = (Path(library).name.lower(),)
-            get_num_threads, set_num_threads = staticmethod(get), staticmethod(put)
+            get_num_threads = staticmethod(get)
+            # As for OpenBLAS, a limit below 1 is none.
+            set_num_threads = staticmethod(lambda n: put(int(n) if n >= 1 else default_threads()))
             get_version = staticmethod(lambda: __version__)
 
         threadpoolctl.register(Controller)

@@ -2,18 +2,15 @@
 
 import math
 import os
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pcaface._arrays import Array, Shape, as_numbers, ends_in_channels, require_finite
+from pcaface._arrays import Array, Shape, as_numbers, ends_in_channels, is_path, require_finite
 from pcaface._pillow import is_pillow_image
 from pcaface.images.decoding import decode
 from pcaface.images.luma import luma
-
-FILE_NAME = re.compile(r"\.[A-Za-z]\w*\Z")
 
 
 def is_decodable(value: object) -> bool:
@@ -31,7 +28,7 @@ def as_greys(values: Any, name: str) -> Array:
     """`as_numbers`, where images may be files too. Text is one only if it is like a file name."""
 
     def read(value: Any, name: str) -> Any:
-        is_text = isinstance(value, str) and not FILE_NAME.search(value)
+        is_text = isinstance(value, str) and not is_path(value)
         return as_grey(value, name) if is_picture(value) and not is_text else value
 
     return as_numbers(values, name, read)
@@ -52,6 +49,8 @@ def as_grey(picture: Any, name: str = "picture") -> Array:
 
 def as_pixels(picture: Any, name: str) -> Array:
     """An array or a tensor as (height, width), or with 2 to 4 channels after those."""
+    if is_record(picture):
+        raise TypeError(f"{name} is from `prepare`, but this call needs the picture itself")
     pixels = given = as_numbers(picture, name)
     if pixels.ndim == 3 and len(pixels) != 2 and ends_in_channels(pixels.shape[::-1]):
         pixels = np.moveaxis(pixels, 0, 2)  # tensors often have the channels first

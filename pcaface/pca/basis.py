@@ -98,7 +98,12 @@ class Basis(NamedTuple):
         )
 
     def completed(self, wanted: Wanted | None) -> Basis:
-        """With a `wanted` count of components, even past the rank. Those have no variance."""
+        """As `PCA` keeps it: with a `wanted` count of components, even past the rank.
+
+        Those have no variance. Any record of Jacobi's work is dropped, as it is large.
+        """
+        if self.convergence:
+            return self._replace(convergence=None).completed(wanted)
         if not isinstance(wanted, int) or wanted == len(self.components):
             return self
         after = 0, wanted - len(self.components)

@@ -77,7 +77,8 @@ class Factor:
         if not settings.center:
             mean, rows = np.zeros(len(mean)), np.vstack([self.rows[0, 0] * mean, rows])
         require_variance(float(rows.any()), settings)
-        return singular_spectrum(rows, self.count).leading(wanted).basis(self.count, mean)
+        spectrum = singular_spectrum(rows, self.count, mean)
+        return spectrum.leading(wanted).basis(self.count, mean)
 
     def _add(self, rows: Floats, count: int) -> None:
         self.rows = _triangle(np.vstack([self.rows, rows]))
@@ -85,8 +86,11 @@ class Factor:
         require_no_overflow(self.rows, "the variance of X")
 
 
-def singular_spectrum(rows: Floats, count: int) -> Spectrum:
-    """The eigenpairs of rows' rows that stand clear of rounding. `count` samples made the rows."""
+def singular_spectrum(rows: Floats, count: int, mean: Floats) -> Spectrum:
+    """The eigenpairs of rows' rows that stand clear of rounding.
+
+    The rows stand for `count` samples, less their `mean`.
+    """
     order, width = min(rows.shape), rows.shape[1]
     require_room(order, COPIES * rows.size + EIGH_MATRICES * order * order)
     exponent = math.frexp(np.abs(rows).max())[1]
@@ -102,7 +106,9 @@ def singular_spectrum(rows: Floats, count: int) -> Spectrum:
     vectors = np.take(vectors, np.argsort(columns), axis=1)
     # Rounding moves each column by a few eps of its own length, like a walk of one step a term.
     errors = (8 + math.sqrt(count + width)) * (EPS * lengths + SHORTEST)
+    errors += np.ldexp(EPS * math.sqrt(count) * np.abs(mean), -exponent)  # in storing the samples
     is_real = np.sqrt(values) > np.abs(vectors) @ errors
+    is_real[0] = True  # samples that differ at all have one component
     values, vectors = values[is_real], vectors[is_real]
     _backend.kernels.orient(vectors)
     return Spectrum(values, vectors, 0.0, float(values.sum()), exponent, order)

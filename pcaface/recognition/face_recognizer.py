@@ -118,8 +118,9 @@ class FaceRecognizer(Recognizer[Any]):
         Returns
         -------
         list
-            An item for each picture, of about 9 kB for each face. Wherever faces are found, it may
-            stand for its picture. Its layout may change with any release.
+            An item for each picture, of about 9 kB for each face. It may stand for its picture in
+            `compare`, `encode`, `group`, `evaluate`, and this class's methods except
+            `identify_all`. Its layout may change with any release.
         """
         return encoding.encode_subjects(as_pictures(pictures))
 

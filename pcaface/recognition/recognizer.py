@@ -323,8 +323,8 @@ class Recognizer[F: AnyState](Estimator):
         pairs = zip(nearest.tolist(), as_labels(labels, len(stack)), strict=True)
         is_right = np.array([found == wanted for found, wanted in pairs])
         weights = np.ones(len(stack)) if sample_weight is None else np.array(sample_weight, float)
-        if weights.shape != is_right.shape or not 0 < weights.sum() < np.inf:
-            raise ValueError(f"sample_weight must be {len(stack)} numbers with a positive sum")
+        if weights.shape != is_right.shape or weights.min() < 0 or not 0 < weights.sum() < np.inf:
+            raise ValueError(f"sample_weight must be {len(stack)} numbers from 0 up, not all 0")
         return float(np.average(is_right & ~state.are_blank(stack), weights=weights))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:

@@ -101,6 +101,8 @@ class Trials:
         """
         method = variant._method_for(self._method.picture_shape) if variant else self._method
         if not isinstance(method, Method):
+            if n_components:
+                raise ValueError("n_components is for Eigenfaces and Fisherfaces")
             yield from ([self._in_face_space(train, test)] for train, test in splits)
             return
         features = method.features(self.pictures)  # nothing is learnt here, so splits may share it

@@ -189,7 +189,7 @@ def waverec2(
     Parameters
     ----------
     coeffs : list
-        What `wavedec2` gave. None stands for a band of zeros.
+        What `wavedec2` gave. None stands for a band or a level of zeros.
     wavelet, mode, axes
         As given to `wavedec2`.
     shape : (height, width), optional
@@ -208,7 +208,7 @@ def waverec2(
     if not isinstance(coeffs, list | tuple) or not coeffs:
         raise ValueError("coeffs must be a list: the approximation, then the details of each level")
     _refuse_dictionaries(coeffs)
-    smooth, *levels = coeffs
+    smooth, levels = coeffs[0], [(None,) * 3 if each is None else each for each in coeffs[1:]]
     # Whether a level had an odd size is told by the next one's details, or else by any finer size.
     sizes, per_axis = (
         [None if shape is None else as_shape(shape, "shape")],

@@ -132,6 +132,8 @@ def test_threadpoolctl_limits_the_kernels(order):
         for api in None, "blas", "openmp":
             with threadpoolctl.threadpool_limits(1, api):
                 print(pcaface.get_num_threads())
+        with threadpoolctl.threadpool_limits(-1):
+            assert pcaface.get_num_threads() >= 1
         print(pcaface.get_num_threads())
     """)
     assert (result.stdout.split(), result.stderr) == (["1", "1", "5", "5"], "")

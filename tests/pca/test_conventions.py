@@ -73,6 +73,23 @@ def test_columns_named_by_other_things_than_strings_count_by_position(names):
     np.testing.assert_array_equal(pca.transform(others), pca.transform(table))
     with pytest.raises(ValueError, match="same order"):
         pca.transform(table.iloc[:, ::-1])
+    as_words = PCA(2).fit(table.rename(columns=str))  # as files of format 2 hold them
+    with pytest.raises(ValueError, match="same order"):
+        as_words.transform(table.iloc[:, ::-1])
+
+
+def test_paths_get_advice(tmp_path):
+    for paths in [tmp_path / "a.png"] * 3, ["a.png", "b.png"]:
+        with pytest.raises(TypeError, match="load_faces"):
+            PCA().fit(paths)
+
+
+def test_prepared_pictures_stand_for_the_pictures():
+    prepared = pcaface.FaceRecognizer.prepare(IMAGES)
+    model = pcaface.FaceRecognizer().fit(prepared, LABELS)
+    assert model.score(prepared, LABELS) == model.score(IMAGES, LABELS) == 1
+    with pytest.raises(TypeError, match="picture itself"):
+        model.identify_all(prepared[0])
 
 
 @pytest.mark.parametrize("dtype", ["Float64", "Int64", object])
@@ -119,15 +136,18 @@ def test_mle_keeps_what_stands_out_from_exact_ties(n, scales, count):
 @pytest.mark.parametrize("kind", [Eigenfaces, Fisherfaces])
 def test_the_linear_recognisers_give_frames(kind):
     model = clone(kind(2).set_output(transform="pandas")).fit(IMAGES, LABELS)
-    assert list(model.transform(IMAGES)) == [f"{kind.__name__.lower()}{i}" for i in (0, 1)]
+    assert list(model.fit_transform(IMAGES, LABELS)) == [
+        f"{kind.__name__.lower()}{i}" for i in (0, 1)
+    ]
     assert model.score(IMAGES, LABELS) > 0.5
 
 
 def test_a_score_may_be_weighted():
     model, wrong = Eigenfaces().fit(IMAGES, LABELS), np.where(np.arange(48) < 3, "nobody", LABELS)
     assert model.score(IMAGES, wrong, sample_weight=[15] * 3 + [1] * 45) == 0.5
-    with pytest.raises(ValueError, match="48 numbers"):
-        model.score(IMAGES, LABELS, [1, 2])
+    for bad in [1, 2], [-1] + [1] * 47:
+        with pytest.raises(ValueError, match="48 numbers"):
+            model.score(IMAGES, LABELS, bad)
     with sklearn.config_context(enable_metadata_routing=True):
         model.set_score_request(sample_weight=True)
         weights = {"sample_weight": np.ones(48)}

@@ -69,3 +69,9 @@ def test_a_change_of_solver_between_batches_loses_no_sample(first, then):
 def test_bad_samples_are_refused(shape, value, cause):
     with pytest.raises(ValueError, match=cause):
         PCA(svd_solver="full").fit(np.full(shape, value))
+
+
+def test_rounding_beside_a_large_mean_is_no_component():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 3)) @ rng.normal(size=(3, 20)) + 1e4
+    assert PCA(svd_solver="full").fit(x).n_components_ == 3

@@ -86,7 +86,7 @@ def test_missing_details_are_zeros_at_any_size(shape, n_missing):
     bands = wavelet.wavedec2(np.random.default_rng(0).random(shape), "db2", level=3)
     kept, rest = bands[:-n_missing], bands[-n_missing:]
     expected = wavelet.waverec2(kept + [0 * np.array(level) for level in rest], "db2", shape=shape)
-    found = wavelet.waverec2(kept + [(None,) * 3] * n_missing, "db2", shape=shape)
+    found = wavelet.waverec2(kept + [(None,) * 3, None][:n_missing], "db2", shape=shape)
     np.testing.assert_array_equal(found, expected)
 
 

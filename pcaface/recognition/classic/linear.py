@@ -36,7 +36,7 @@ from pcaface.recognition.classic.smooth_band import SmoothBand
 from pcaface.recognition.classic.state import ClassicState
 from pcaface.recognition.features.vectors import lengths, unit_rows
 from pcaface.recognition.labels import Labels
-from pcaface.recognition.recognizer import Recognizer
+from pcaface.recognition.recognizer import Recognizer, takes_x_and_y
 from pcaface.wavelet.banks import Wavelet
 
 METRICS = ("euclidean", "cosine", "whitened_cosine")
@@ -303,6 +303,21 @@ class LinearRecognizer(Recognizer[ClassicState[LinearMethod, LinearSubspace]], T
         state = self._fitted
         coefficients: Floats = self._as_output(state.embed(self._probes(state, images)), images)
         return coefficients
+
+    @takes_x_and_y
+    def fit_transform(self, images: Any, labels: Labels) -> Floats:
+        """`fit`, then `transform`.
+
+        Parameters
+        ----------
+        images, labels
+            As for `fit`.
+
+        Returns
+        -------
+        (n, n_components_) array of float64
+        """
+        return self.fit(images, labels).transform(images)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Names for the coefficients, as scikit-learn gives them.

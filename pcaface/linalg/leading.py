@@ -10,13 +10,12 @@ import numpy as np
 from pcaface import _backend
 from pcaface._arrays import EPS, Floats
 from pcaface.linalg.eigen import EIGH_MATRICES, semidefinite_eigenpairs
+from pcaface.linalg.lanczos import KrylovSpace, new_directions
 from pcaface.linalg.products import product
 
 BLOCK = 16  # vectors multiplied at once: enough that reading the matrix is not the bottleneck
 GROWTH = 1.5  # of the space between two tests for convergence
 LAST_GROWTH = 1.15  # the same, once most of the eigenpairs have converged
-RESIDUAL = 16 * EPS  # of the largest eigenvalue
-INDISTINCT = 1e-12  # eigenvalues closer than this part of the largest may act as one
 
 Wanted = int | float  # a count, or a fraction of the trace
 
@@ -57,7 +56,7 @@ def completed(rows: Floats, count: int) -> Floats:
     rows = np.concatenate([rows, generic.random((count - found, width)) - 0.5])
     for first in range(found, count, BLOCK):
         for _ in range(2):  # the second time leaves even tiny entries accurate
-            _new_directions(rows[first : first + BLOCK], rows[:first], generic)
+            new_directions(rows[first : first + BLOCK], rows[:first], generic)
     _backend.kernels.orient(rows[found:])
     return rows
 
@@ -82,67 +81,21 @@ def _suits_lanczos(n: int, wanted: Wanted) -> bool:
 
 
 def _lanczos(matrix: Floats, wanted: Wanted) -> tuple[Floats, Floats] | None:
-    n, trace = len(matrix), float(matrix.trace())
-    generic = np.random.default_rng(0)  # any start will do; a fixed one makes results repeat
-    basis = np.empty((0, n))
-    couplings: list[Floats] = []  # the projected matrix is block tridiagonal: its block rows
-    residual = generic.random((BLOCK, n)) - 0.5
-    size, next_test = 0, _expected_size(wanted)
-    while size < _largest_size(n):
-        basis, earlier = np.empty((next_test + BLOCK, n)), basis[:size]
-        basis[:size] = earlier
-        while size < next_test:
-            basis[size : size + BLOCK] = _new_directions(residual, basis[:size], generic)
-            size += BLOCK
-            recent = basis[max(0, size - 2 * BLOCK) : size]
-            residual = np.ascontiguousarray(product(matrix, recent[-BLOCK:].T).T)
-            couplings.append(product(residual, recent.T))
-            product(couplings[-1], recent, out=residual, sign=-1)
+    def times(rows: Floats) -> Floats:
+        return np.ascontiguousarray(product(matrix, rows.T).T)
 
-        values, weights = _from_whole(_projection(couplings), wanted, size)
-        count = count_wanted(values, wanted, trace)
-        # Only the last block leaves the space, so each vector's residual comes from that one.
-        errors = np.linalg.norm(product(weights[:count, -BLOCK:], residual), axis=1)
-        converged = errors <= RESIDUAL * values.max(initial=0)
-        if len(values) and count < size and converged.all():
-            if _may_hide_copies(values, count):
-                return None
-            vectors = product(weights[:count], basis[:size])
-            _backend.kernels.orient(vectors)
-            return values[:count], vectors
-        nearly = 2 * np.count_nonzero(converged) > min(count, size)
-        next_test = min(int(size * (LAST_GROWTH if nearly else GROWTH)), _largest_size(n))
-        if not converged.any() and next_test * GROWTH > _largest_size(n):
+    most, trace = _largest_size(len(matrix)), float(matrix.trace())
+    space, next_test = KrylovSpace(times, len(matrix), BLOCK, most), _expected_size(wanted)
+    while space.size < most:
+        while space.size < next_test:
+            space.grow()
+        pairs = space.ritz_pairs(wanted if isinstance(wanted, int) else space.size)
+        count = count_wanted(pairs.values, wanted, trace)
+        converged = pairs.errors[:count] <= 1
+        if len(converged) and count < space.size and converged.all():
+            return space.eigenpairs(pairs, count)
+        nearly = 2 * np.count_nonzero(converged) > min(count, space.size)
+        next_test = min(int(space.size * (LAST_GROWTH if nearly else GROWTH)), most)
+        if not converged.any() and next_test * GROWTH > most:
             break  # a flat spectrum
     return None
-
-
-def _new_directions(block: Floats, basis: Floats, generic: np.random.Generator) -> Floats:
-    """Orthonormal rows, orthogonal to `basis`, that with it span `block`. Overwrites `block`."""
-    lengths = np.empty(len(block))
-    _backend.kernels.orthonormalise(block, lengths)
-    while True:
-        product(product(block, basis.T), basis, out=block, sign=-1)
-        _backend.kernels.orthonormalise(block, lengths)
-        if lengths.min() > 0.5:  # little cancelled, so the rows are orthogonal to rounding
-            return block
-        spent = lengths < EPS**0.5  # the space is invariant there: go on in another direction
-        block[spent] = generic.random((np.count_nonzero(spent), block.shape[1])) - 0.5
-        _backend.kernels.orthonormalise(block, lengths)
-
-
-def _projection(couplings: list[Floats]) -> Floats:
-    projected = np.zeros((len(couplings) * BLOCK,) * 2)
-    for i, coupling in enumerate(couplings):
-        end = (i + 1) * BLOCK
-        own, recent = slice(end - BLOCK, end), slice(end - coupling.shape[1], end)
-        projected[own, recent], projected[recent, own] = coupling, coupling.T
-    return projected
-
-
-def _may_hide_copies(values: Floats, count: int) -> bool:
-    """A Krylov space finds only BLOCK copies of an eigenvalue, which suffices for the last."""
-    slack = INDISTINCT * values[0]
-    last = values[count - 1] if count <= len(values) else 0
-    above = values[values > last + slack]
-    return len(above) >= BLOCK and bool((above[: 1 - BLOCK] - above[BLOCK - 1 :] <= slack).any())

@@ -1,4 +1,4 @@
-"""The one choice in a fit: the smaller of the Gram and scatter matrices, or for "full", neither."""
+"""The one choice in a fit: its route. Most go through the smaller of two matrices."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from pcaface.pca.basis import Basis, Settings, plan
 from pcaface.pca.factor import Factor
 from pcaface.pca.gram import fit_by_gram
 from pcaface.pca.likelihood import most_likely_count
+from pcaface.pca.matrix_free import fit_matrix_free
 from pcaface.pca.samples import SINGLE_RESOLVED, pixels_behind
 from pcaface.pca.scatter import Scatter
 
@@ -34,6 +35,8 @@ def find_basis(
     if is_full:
         assert not isinstance(earlier, Scatter)
         basis = Factor.of(rows, progress, earlier).into_basis(*how)
+    elif not earlier and not sort and (quick := fit_matrix_free(rows, settings, progress)):
+        basis = quick
     elif count > width:
         assert not isinstance(earlier, Factor)
         scatter = Scatter.of(rows, progress, earlier, single=settings.single)

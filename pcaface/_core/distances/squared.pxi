@@ -7,7 +7,16 @@
 #
 # That is the loop of the product a b' around another term. It shares the product's blocks, panels
 # and threads, and `multiply_tile` in products/micro_kernel.pxi holds the term, as DIFFERENCES.
+#
+# Between 8-bit pixels the expansion is exact, and several times as fast: see pixel_gram.pxi.
+
+cdef enum:
+    FEWEST_PACKED = 8  # rows on each side, to repay packing the pixels
+
 
 def squared_distances(a, b, out):
-    cdef Matrix target = view(out)
-    call_product(view(a), transposed(view(b)), target, target, DIFFERENCES)
+    cdef Matrix x = view(a), y = view(b), target = view(out)
+    if x.kind == y.kind == UINT8 and x.cols == y.cols > 0 and min(x.rows, y.rows) >= FEWEST_PACKED:
+        multiply_pixels(x, y, target, True)
+    else:
+        call_product(x, transposed(y), target, target, DIFFERENCES)

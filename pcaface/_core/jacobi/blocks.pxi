@@ -38,25 +38,27 @@ cdef void inner_products(
     const Jacobi* job, const double* x, const double* y, vec* out
 ) noexcept nogil:
     """out[d] holds x_k . y_(k ^ d) for the rows k of two blocks, times GRAM_SCALE."""
-    cdef vec totals[CROSS_TILE][CROSS_TILE]
+    cdef vec totals[CROSS_ROWS][CROSS_TILE]
     cdef vec entries[CROSS_TILE]
+    cdef vec entry
     cdef vec by_offset[LANES][LANES]
     cdef index step = step_of(&job.rows), j
     cdef int top, left, p, q
-    for top from 0 <= top < LANES by CROSS_TILE:
+    for top from 0 <= top < LANES by CROSS_ROWS:
         for left from 0 <= left < LANES by CROSS_TILE:
-            for p in range(CROSS_TILE):
+            for p in range(CROSS_ROWS):
                 for q in range(CROSS_TILE):
                     totals[p][q] = splat(0)
             for j from 0 <= j < job.rows.cols by LANES:
                 for q in range(CROSS_TILE):
-                    entries[q] = load(y + (left + q) * step + j)
-                for p in range(CROSS_TILE):
+                    entries[q] = vec_in_register(load(y + (left + q) * step + j))
+                for p in range(CROSS_ROWS):
+                    entry = vec_in_register(load(x + (top + p) * step + j))
                     for q in range(CROSS_TILE):
-                        totals[p][q] += load(x + (top + p) * step + j) * entries[q]
-            for p in range(CROSS_TILE):
+                        totals[p][q] += entry * entries[q]
+            for p in range(CROSS_ROWS):
                 for q in range(CROSS_TILE):
-                    by_offset[top ^ left ^ p ^ q][top + p] = totals[p][q]
+                    by_offset[(top + p) ^ (left + q)][top + p] = totals[p][q]
     for p in range(LANES):
         out[p] = lane_sums(by_offset[p]) * splat(GRAM_SCALE)
 
@@ -214,20 +216,23 @@ cdef inline bint needs_visit(const Jacobi* job, index first, index second) noexc
 cdef int sweep_band(void* context, index band, Worker* worker) except -1 nogil:
     """Pair a few blocks with every later one, just behind the task that has the band before.
 
-    So each block meets the others in the same order for any number of threads.
+    So each block meets the others in the same order for any number of threads. The next block
+    comes from another core's cache, so it is waited for, and fetched, while this one is visited.
     """
     cdef Jacobi* job = <Jacobi*>context
-    cdef index count = ceil_div(job.rows.rows, LANES), first, second
+    cdef index count = ceil_div(job.rows.rows, LANES), first, second, k
     cdef index top = band * SWEEP_BAND, bottom = min(top + SWEEP_BAND, count)
     cdef Block* block
     cdef Visit* visit = <Visit*>worker.scratch
     for second in range(top, count):
         block = job.blocks + second
-        while atomic_load(&block.bands_done) < band:
+        while atomic_load(&job.blocks[min(second + 1, count - 1)].bands_done) < band:
             yield_core()
         if band == 0:
             inner_products(job, block.rows, block.rows, block.gram)
         for first in range(top, min(bottom, second)):
+            for k from first - top <= k < LANES by SWEEP_BAND:
+                prefetch_run(&job.rows, (second + 1) * LANES + k, 0, job.rows.cols)
             if needs_visit(job, first, second):
                 visit_blocks(job, job.blocks + first, block, 2, visit)
         if second < bottom and needs_visit(job, second, second):

@@ -197,7 +197,7 @@ OP words dot_words(words sum, words a, words b) {
 
 /* Part 2. */
 
-enum { CROSS_TILE = LANES < TILE_VECTORS ? LANES : TILE_VECTORS };
+enum { CROSS_ROWS = LANES < 4 ? LANES : 4, CROSS_TILE = LANES < TILE_VECTORS ? LANES : TILE_VECTORS };
 
 OP vec load(const double *p) { vec v; memcpy(&v, p, sizeof v); return v; }
 OP fvec load_floats(const float *p) { fvec v; memcpy(&v, p, sizeof v); return v; }
@@ -214,6 +214,7 @@ OP mask less(vec a, vec b) { return (mask)(a < b); }
 #define lane(v, i) ((&(v))[i])
 #define prefetch(p) ((void)0)
 OP fvec in_register(fvec a) { return a; }
+OP vec vec_in_register(vec a) { return a; }
 OP vec choose(mask m, vec a, vec b) { return m ? a : b; }
 OP vec magnitude(vec a) { return fabs(a); }
 OP void transpose(vec *rows) {}
@@ -230,6 +231,7 @@ OP fvec in_register(fvec a) { __asm__("" : "+v"(a)); return a; }
 #else
 OP fvec in_register(fvec a) { return a; }
 #endif
+OP vec vec_in_register(vec a) { return (vec)in_register((fvec)a); }
 OP vec choose(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 OP vec magnitude(vec a) { return (vec)((mask)a & INT64_MAX); }
 OP fvec multiply_add_pairs(vec a, vec b, fvec c) { return (fvec)a * (fvec)b + c; }

@@ -15,7 +15,8 @@ cdef extern from "simd.h" nogil:
         LANES
         FLOAT_LANES
         TILE_VECTORS  # width of a register tile of vec or fvec
-        CROSS_TILE    # side of a square register tile of vec; divides LANES
+        CROSS_ROWS    # height of a register tile of vec that sums inner products; divides LANES
+        CROSS_TILE    # and its width, which does too
         WORD_PIXELS
         WORD_TILE_ROWS  # divides FLOAT_LANES
         WORD_TILE_VECTORS
@@ -55,6 +56,7 @@ cdef extern from "simd.h" nogil:
     fvec float_maximum(fvec a, fvec b)  # b if a is NaN
     fvec float_square_root(fvec a)
     fvec in_register(fvec a)  # the same, but gcc will not load it again for each use
+    vec vec_in_register(vec a)
 
     words load_words(const int32_t* p)
     void store_words(int32_t* p, words v)

@@ -43,6 +43,14 @@ def product(
     out[:] = result
 
 
+def scatter_product(rows: Array, origin: Array, vectors: Array, out: Array) -> None:
+    """out = V X' X, where X is `rows` less its origin, and V is 8 `vectors`.
+
+    Both have contiguous rows: of floats, and of float64.
+    """
+    out[:] = vectors @ shifted(rows, origin).T @ shifted(rows, origin)
+
+
 @np.errstate(all="ignore")
 def to_pixels(values: Array, levels: Array, out: Array) -> bool:
     """Find contiguous uint8 with levels[out] == values, and return whether there are such.

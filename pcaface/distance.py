@@ -19,8 +19,8 @@ Neighbours = tuple[Floats, NDArray[np.int64]]
 def sqeuclidean(a: ArrayLike, b: ArrayLike) -> Floats:
     """The squared distance from each row of `a` to each row of `b`.
 
-    Each is summed from the differences themselves, or for 8-bit pixels exactly in integers. So it is never negative, exactly 0 between equal
-    rows, and the same whatever other rows there are.
+    Each is summed from the differences themselves, or for 8-bit pixels exactly in integers. So it
+    is never negative, exactly 0 between equal rows, and the same whatever other rows there are.
 
     Parameters
     ----------
@@ -44,7 +44,9 @@ def sqeuclidean(a: ArrayLike, b: ArrayLike) -> Floats:
     _require_same_width(a, b, "a", "b")
     distances = np.empty((len(a), len(b)))
     _backend.kernels.squared_distances(a, b, distances)
-    if a.dtype.kind == b.dtype.kind == "u":  # whole numbers this small are finite, and so are their sums
+    if (
+        a.dtype.kind == b.dtype.kind == "u"
+    ):  # whole numbers this small are finite, and so are their sums
         return distances
     if distances.size <= a.size + b.size or may_overflow(a=a, b=b):  # look at the smaller
         require_no_overflow(distances, "the squared distances", a=a, b=b)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,7 +43,8 @@ def pixels_of(image: Any, name: str, mode: str = "L") -> NDArray[np.uint8]:
         if is_unread and not image.fp:
             raise ValueError("it was closed before it was read. Use it inside its `with` block")
         if is_unread and image.tell() == 0 and not image.decoderconfig:
-            return np.asarray(read(pillow, lambda: pillow.open(image.fp), mode))
+            reopen = partial(pillow.open, image.fp)
+            return np.asarray(read(pillow, reopen(), reopen, mode))
         return np.asarray(_as_seen(pillow, image, mode))
 
 
@@ -64,16 +66,17 @@ def reading(source: str, unknown_format: str = "") -> Iterator[Any]:
         raise ValueError(f"cannot read the image {source}: {error}") from error
 
 
-def read(pillow: Any, opened: Callable[[], Image], mode: str, least_side: int = 0) -> Image:
-    """Decode what `opened` gives. With `least_side`, a JPEG may come out smaller, down to that."""
-    image = opened()
+def read(
+    pillow: Any, image: Image, reopen: Callable[[], Image], mode: str, least_side: int = 0
+) -> Image:
+    """Decode an opened image. With `least_side`, a JPEG may come out smaller, down to that."""
     require_few_pixels(image.height, image.width)
     tags = getattr(image, "tag_v2", {})
     if _DNG_VERSION in tags or tags.get(_TIFF_SUBFILE_TYPE, 0) & _REDUCED:
         raise ValueError(RAW)
     if image.format == "PNG":  # decoding ignores the checksums, and verifying uses the image up
         image.verify()
-        image = opened()
+        image = reopen()
     # A JPEG stores its grey image as one channel, which is three times faster to decode alone.
     image.draft(mode, (least_side, least_side) if least_side else None)
     return _as_seen(pillow, image, mode)

@@ -7,6 +7,7 @@ prominence cannot be the subject, and the finer levels of the pyramid need not b
 import math
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ HALF_SURE = 2  # a face with this score counts for half as much as a certain one
 FIRST_SIZE = 0.45  # of the picture's side: the finest level of the first search suits such a face
 NEXT_SIZE = 0.6  # of the one before
 FILLS = 0.6  # of the side; beside a face this large, any that the first search misses is minor
+SMALLEST_RIVAL = 0.2  # of a sure face's side; anyone smaller is far behind, and only passing by
 ALIGNING_LEVELS = 1  # not scanned, so that the smallest face found is aligned on a finer one
 SETTLED = 1  # a lower score may be that of a smaller face, in a box that is too large
 CLEAR = 4  # a score that no further candidate is likely to correct
@@ -71,35 +73,45 @@ def upright_subjects(
 
     They come picture by picture, with the most prominent first, and with their prominences.
     """
-    side = math.sqrt(math.prod(pictures.shape[1:]))
+    side, usual = math.sqrt(math.prod(pictures.shape[1:])), usual_min_size(pictures.shape)
     sizes = [max(FIRST_SIZE * side, SMALLEST_MIN_SIZE)]
-    while not rivals and sizes[-1] * NEXT_SIZE**2 > usual_min_size(pictures.shape):
+    # With rivals, these searches only serve to find a face that spares the last one some levels.
+    while sizes[-1] * NEXT_SIZE**2 > usual / (SMALLEST_RIVAL / NEXT_SIZE if rivals else 1):
         sizes.append(sizes[-1] * NEXT_SIZE)
 
     # Reading a large picture takes longer than searching it, so the first searches share one copy.
     factor = int(side // SHRUNK_SIDE) if len(sizes) > 1 else 1
     shrunk = rescaled(pictures, 1 / factor) if factor > 1 else pictures
+    found, merits = NO_FACES, np.empty(0)
 
-    found, merits, unsettled = NO_FACES, np.empty(0), np.arange(len(pictures))
-    for size in [*sizes, None]:
-        source, unit = (shrunk, factor) if size and size >= BOX * factor > BOX else (pictures, 1)
-        faces = search(
-            source[unsettled] if len(unsettled) < len(source) else source,
-            size and size / unit,
-            least_score,
-            first_level=ALIGNING_LEVELS if size else 0,
-            clear=CLEAR if size == sizes[0] else math.inf,
-        )
-        faces = Candidates(faces.places * unit, faces.scores, unsettled[faces.pictures])
+    def look(numbers: Indices, size: float, **shortcuts: Any) -> tuple[Candidates, Floats, Floats]:
+        nonlocal found, merits
+        is_coarse = shortcuts and size >= BOX * factor > BOX
+        source, unit = (shrunk, factor) if is_coarse else (pictures, 1)
+        source = source[numbers] if len(numbers) < len(source) else source
+        faces = search(source, size / unit, least_score, **shortcuts)
+        faces = Candidates(faces.places * unit, faces.scores, numbers[faces.pictures])
         prominence, sides = prominences(faces, pictures.shape)
         kept = ~_are_among(found.pictures, faces.pictures)  # a finer search has the last word
         found = Candidates.joined([found.only(kept), faces])
         merits = np.concatenate([merits[kept], prominence])
-        settles = (faces.scores > SETTLED) & (sides >= FILLS * side)
-        if size and not rivals:
-            settles |= prominence >= size
-        if not len(unsettled := unsettled[~_are_among(unsettled, faces.pictures[settles])]):
+        return faces, prominence, sides
+
+    unsettled, last_sizes = np.arange(len(pictures)), np.full(len(pictures), usual, float)
+    for size in sizes:
+        clear = CLEAR if size == sizes[0] else math.inf
+        faces, prominence, sides = look(unsettled, size, first_level=ALIGNING_LEVELS, clear=clear)
+        is_sure = faces.scores > SETTLED
+        if rivals:
+            np.maximum.at(last_sizes, faces.pictures[is_sure], SMALLEST_RIVAL * sides[is_sure])
+        settles = (is_sure & (sides >= FILLS * side)) | ((prominence >= size) & (not rivals))
+        last_sizes[faces.pictures[settles]] = np.inf
+        if not len(unsettled := unsettled[last_sizes[unsettled] == usual]):
             break
+    # Sizes are rounded down to half octaves, so that pictures can share a search.
+    steps = np.floor(2 * np.log2(last_sizes / usual))
+    for step in set(steps.tolist()) - {math.inf}:
+        look(np.flatnonzero(steps == step), usual * 2 ** (step / 2))
     order = np.lexsort((-merits, found.pictures))
     order = order if rivals else order[found.only(order).ranks() == 0]
     return found.only(order), merits[order]

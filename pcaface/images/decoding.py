@@ -67,6 +67,22 @@ def decode(
     """
     if is_pillow_image(source):
         return pixels_of(source, name, mode)
+    least_side = _DRAFT_MARGIN * max(size) if size else 0  # the image may yet be turned
+    image, _ = _read_file(source, mode, least_side, name)
+    if size:
+        image = image.resize(size[::-1], require("PIL.Image", "images").Resampling.BICUBIC)
+    return np.asarray(image)
+
+
+def decode_reduced(source: Any, least_side: int, name: str) -> tuple[NDArray[np.uint8], Shape]:
+    """A file in grey, and its full size. A JPEG is halved while its sides keep `least_side`."""
+    image, sides = _read_file(source, "L", least_side, name)
+    short, long = sorted(sides)
+    return np.asarray(image), (long, short) if image.height > image.width else (short, long)
+
+
+def _read_file(source: Any, mode: str, least_side: int, name: str) -> tuple[Any, Shape]:
+    """The upright image, and the sides of the one that is stored."""
     # Given a path, Pillow maps uncompressed TIFFs into memory and scrambles the rotated ones.
     is_path = isinstance(source, str | os.PathLike)
     if not is_path:  # an upload or a download may not be able to seek
@@ -77,9 +93,8 @@ def decode(
         unknown = f"cannot read the image {called}: {RAW}"
     opened = open(source, "rb") if is_path else nullcontext(source)  # noqa: PTH123, SIM115
     with opened as file, reading(called, unknown) as pillow:
-        least_side = _DRAFT_MARGIN * max(size) if size else 0  # the image may yet be turned
-        image = read(pillow, lambda: _open(pillow, file), mode, least_side)
-        return np.asarray(image.resize(size[::-1], pillow.Resampling.BICUBIC) if size else image)
+        sides = (image := _open(pillow, file)).size
+        return read(pillow, image, lambda: _open(pillow, file), mode, least_side), sides
 
 
 def _contents(file: Any) -> Any:

@@ -8,7 +8,7 @@ matrix is solved.
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import EPS, Floats
+from pcaface._arrays import Floats
 from pcaface.linalg.eigen import EIGH_MATRICES, semidefinite_eigenpairs
 from pcaface.linalg.lanczos import KrylovSpace, new_directions
 from pcaface.linalg.products import product

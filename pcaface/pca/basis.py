@@ -196,6 +196,8 @@ def as_solver(name: object) -> Solver:
 
 
 def is_single(dtype: Any) -> bool:
+    if isinstance(dtype, str) and dtype == "float64":  # a tiny fit has no time to parse it
+        return False
     with suppress(TypeError, ValueError):
         if dtype is not None and (name := np.dtype(dtype).char) in "fd":
             return bool(name == "f")

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, Progress, for_kernels
+from pcaface._arrays import Array, Floats, Progress
 from pcaface._memory import memory_size
 from pcaface.linalg import product
 from pcaface.linalg.lanczos import KrylovSpace

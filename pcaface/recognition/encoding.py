@@ -10,13 +10,15 @@ from typing import Any, Literal
 import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices, pieces
+from pcaface._pillow import is_pillow_image
 from pcaface._tasks import in_runs
 from pcaface.detection.candidates import Candidates
 from pcaface.detection.faces import CROP_SIDE, Face, grey_photo
 from pcaface.detection.frames import boxes, fit_frames, to_frame
 from pcaface.detection.main_faces import possible_subjects, stacks
 from pcaface.detection.search import cut_out, search
-from pcaface.images.pictures import is_record
+from pcaface.images.decoding import decode_reduced
+from pcaface.images.pictures import is_decodable, is_record
 from pcaface.recognition import face_space
 from pcaface.recognition.face_space import CROPS_AT_ONCE, ENCODING, ZERO_LEVEL, descriptions
 from pcaface.recognition.features.borders import frame_widths
@@ -41,6 +43,7 @@ type Wanted = Literal["main", "subjects"]
 DOUBTFUL = -3  # a confidence from here to zero is no face, but is the best guess for `predict`
 NOTHING = -100  # the confidence of a record that stands for a picture with nothing in it
 TIGHT = 0.95  # with a box this large, the picture shows nothing but the face
+ENOUGH_SIDE = 1400  # pixels: the smallest face that is looked for then has 40
 FACES_AT_ONCE = 32
 DETAIL_LEVELS = 24  # for each standard deviation
 
@@ -85,11 +88,31 @@ def encode_run(pictures: Iterable[Any], wanted: Wanted, *, with_detail: bool = T
         if are_found:
             each += (own if is_record(own) else _record_of(own) for own in alike)
         else:
-            for stack in stacks(map(grey_photo, alike)):
-                rows, records = detect(stack, wanted, with_detail=with_detail)
-                encode_crops(records)
-                ends = np.bincount(rows).cumsum().tolist()
-                each += (records[start:end] for start, end in pairwise([0, *ends]))
+            each += _encode_pictures(alike, wanted, with_detail=with_detail)
+    return each
+
+
+def _encode_pictures(pictures: Iterable[Any], wanted: Wanted, *, with_detail: bool) -> list[Array]:
+    """A huge JPEG is decoded at a fraction of its size, and its boxes are scaled back."""
+    each: list[Array] = []
+    full_sizes = []
+
+    def read(picture: Any) -> Array:
+        if is_decodable(picture) and not is_pillow_image(picture):
+            pixels, size = decode_reduced(picture, ENOUGH_SIDE, "a picture in images")
+        else:
+            size = (pixels := grey_photo(picture)).shape
+        full_sizes.append(size)
+        return pixels
+
+    for stack in stacks(map(read, pictures)):
+        rows, records = detect(stack, wanted, with_detail=with_detail)
+        encode_crops(records)
+        for start, end in pairwise([0, *np.bincount(rows).cumsum().tolist()]):
+            own, size = records[start:end], full_sizes[len(each)]
+            if size != stack.shape[1:]:
+                own["box"], own["size"] = own["box"] * np.tile(size / own["size"][0], 2)[::-1], size
+            each.append(own)
     return each
 
 

@@ -6,6 +6,7 @@
 cdef enum:
     FILTER_VECTORS = 4  # independent sums, enough to hide the latency of a multiply-add
     FILTER_STRIP = FILTER_VECTORS * LANES
+    FILTER_BAND = 128   # rows of a tall image that stay in the cache while its strips are filtered
     FILTER_MOVE_COST = 16  # reading or writing a pixel, in multiply-adds of a matrix product
 
 cdef struct SparseRows:
@@ -43,17 +44,22 @@ cdef inline void apply_taps(
         sums[v * step] = total[v]
 
 
-cdef void filter_and_transpose(
-    const Matrix* image, const SparseRows* taps, double* strip, double* out
+cdef void filter_band(
+    const Matrix* image, const SparseRows* taps, index first, index last, double* strip, double* out
 ) noexcept nogil:
-    """out = (taps @ image)', a strip of columns at a time."""
+    """Outputs `first` to `last`, a strip of columns at a time."""
     cdef vec squares[FILTER_STRIP]
-    cdef index left, top, width, height, i, j
+    cdef index left, top, width, height, i, j, low = 0, high = image.rows
     cdef int v
+    if last - first < taps.count:  # only these rows of the image are needed
+        low, high = high, low
+        for i in range(taps.starts[first], taps.starts[last]):
+            low, high = min(low, taps.sources[i]), max(high, taps.sources[i] + 1)
+        high = max(low, high)
     for left from 0 <= left < image.cols by FILTER_STRIP:
         width = min(FILTER_STRIP, image.cols - left)
-        read_block(image, 0, image.rows, left, width, strip, FILTER_STRIP)
-        for top from 0 <= top < taps.count by LANES:
+        read_block(image, low, high - low, left, width, strip + low * FILTER_STRIP, FILTER_STRIP)
+        for top from first <= top < last by LANES:
             height = min(LANES, taps.count - top)
             for i in range(LANES):  # the last row fills up an incomplete square
                 apply_taps(taps, top + min(i, height - 1), strip, squares + i, LANES)
@@ -65,6 +71,16 @@ cdef void filter_and_transpose(
                 else:
                     for i in range(height):
                         out[(left + j) * taps.count + top + i] = lane(squares[j], i)
+
+
+cdef void filter_and_transpose(
+    const Matrix* image, const SparseRows* taps, double* strip, double* out
+) noexcept nogil:
+    """out = (taps @ image)'."""
+    cdef index bands = max(image.rows // FILTER_BAND, 1), first
+    cdef index step = round_up(ceil_div(taps.count, bands), PAD)
+    for first from 0 <= first < taps.count by step:
+        filter_band(image, taps, first, min(first + step, taps.count), strip, out)
 
 
 cdef void filter_both_ways(

@@ -3,7 +3,8 @@
 cdef enum:
     TILE_ROWS = 6
     PANEL = TILE_VECTORS * LANES
-    ROW_TILE_COLS = 2 * LANES
+    ROW_VECTORS = 3 - LANES // 8  # sums in flight, for one row of a
+    ROW_TILE_COLS = ROW_VECTORS * LANES
 
 cdef enum:  # terms other than a b
     DIFFERENCES = 32  # (a - b)^2
@@ -116,32 +117,33 @@ cdef inline void add_row_tile(const Tile* tile, bint of_differences) noexcept no
 
     Each entry of b is used once, so it is transposed in registers instead of being packed.
     """
-    cdef vec totals[2]
+    cdef vec totals[ROW_VECTORS]
     cdef vec square[LANES]
     cdef const double* columns[ROW_TILE_COLS]
     cdef double entries[ROW_TILE_COLS]
     cdef index whole = tile.depth - tile.depth % LANES, k
-    cdef int half, v
+    cdef int part, v
     for v in range(ROW_TILE_COLS):
         columns[v] = tile.b + min(v, tile.cols - 1) * tile.b_step
-    totals[0] = totals[1] = splat(0)
+    for part in range(ROW_VECTORS):
+        totals[part] = splat(0)
     for k from 0 <= k < whole by LANES:
-        for half in range(2):
+        for part in range(ROW_VECTORS):
             for v in range(LANES):
-                square[v] = load(columns[half * LANES + v] + k)
+                square[v] = load(columns[part * LANES + v] + k)
             transpose(square)
             for v in range(LANES):
-                totals[half] = accumulate(
-                    totals[half], splat(tile.a[k + v]), square[v], of_differences
+                totals[part] = accumulate(
+                    totals[part], splat(tile.a[k + v]), square[v], of_differences
                 )
     for k in range(whole, tile.depth):
         for v in range(ROW_TILE_COLS):
             entries[v] = columns[v][k]
-        for half in range(2):
-            totals[half] = accumulate(
-                totals[half], splat(tile.a[k]), load(entries + half * LANES), of_differences
+        for part in range(ROW_VECTORS):
+            totals[part] = accumulate(
+                totals[part], splat(tile.a[k]), load(entries + part * LANES), of_differences
             )
-    for half in range(2):
-        store(entries + half * LANES, totals[half])
+    for part in range(ROW_VECTORS):
+        store(entries + part * LANES, totals[part])
     for k in range(tile.cols):
         tile.out[k] += entries[k]

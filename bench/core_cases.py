@@ -16,11 +16,11 @@ FIT_PEERS = {
     "NumPy Gram": peers.numpy_gram,
     "SciPy subset": peers.scipy_subset,
     "ARPACK": peers.scipy_arpack,
-    "NumPy SVD": peers.numpy_svd,
-    "scikit-learn": peers.sklearn_pca,
-    "OpenCV": peers.opencv_pca,
+    "scikit-learn": peers.sklearn_pca("auto"),
+    "scikit-learn ARPACK": peers.sklearn_pca("arpack"),
     "faiss": peers.faiss_pca,
 }
+SVD_PEERS = {"NumPy SVD": peers.numpy_svd, "scikit-learn full": peers.sklearn_pca("full")}
 EIGEN_PEERS = {
     "dgejsv": peers.lapack_jacobi,
     "cv2.eigen": peers.opencv_jacobi,
@@ -32,7 +32,6 @@ SEARCH_PEERS = {
     "scikit-learn": peers.sklearn_search,
 }
 LIMITS = {"float64": 1e-12, "float32": 1e-6}  # on our error
-FAST = "NumPy Gram", "SciPy subset", "ARPACK"  # the others take up to minutes on the large sets
 
 
 def dtype_option(dtype: str) -> str:
@@ -59,16 +58,25 @@ def fit(
     name: str,
     images: Make,
     k: int | None,
-    rivals: tuple[str, ...],
     solver: str = "auto",
     dtype: str = "float64",
     **more: Any,
 ) -> Case:
     contenders = {OURS: lambda x, k: lambda: pcaface.PCA(k, svd_solver=solver, dtype=dtype).fit(x)}
-    contenders |= {rival: FIT_PEERS[rival] for rival in rivals}
+    # Every row meets every peer, so that none that might be the fastest is left out.
+    rivals = SVD_PEERS if solver == "full" else FIT_PEERS
+    contenders |= {rival: peer for rival, peer in rivals.items() if k or "ARPACK" not in rival}
     option = "" if solver == "auto" else f', svd_solver="{solver}"'
     title = f"`PCA({k or ''}{option}{dtype_option(dtype)}).fit`, {name}"
-    return Case(title, lambda: (images(), k), contenders, fit_error, LIMITS[dtype], **more)
+    return Case(
+        title,
+        lambda: (images(), k),
+        contenders,
+        fit_error,
+        LIMITS[dtype],
+        ("scikit-learn",),
+        **more,
+    )
 
 
 def projection(
@@ -166,6 +174,19 @@ def eigh(
     return Case(name, data, contenders, eigen_error, 1e-12, **more)
 
 
+def eigvalsh(n: int) -> Case:
+    return Case(
+        f"`eigvalsh`, n = {n}",
+        eigh(n).data,
+        {
+            OURS: lambda a: partial(pcaface.eigvalsh, a),
+            "NumPy": lambda a: partial(np.linalg.eigvalsh, a),
+        },
+        lambda values, a: relative_error(values, np.linalg.eigvalsh(a)),
+        1e-12,
+    )
+
+
 def vectors(count: int, width: int, seed: int, dtype: type = np.float64) -> np.ndarray:
     return np.random.default_rng(seed).uniform(0, 255, (count, width)).astype(dtype)
 
@@ -193,7 +214,6 @@ def search(
     name: str,
     points: Make,
     count: int,
-    rivals: tuple[str, ...] = (*SEARCH_PEERS,),
     k: int = 1,
     **more: Any,
 ) -> Case:
@@ -211,6 +231,6 @@ def search(
     contenders = {
         OURS: lambda queries, gallery, k: partial(pcaface.Gallery(gallery).nearest, queries, k),
     }
-    contenders |= {rival: SEARCH_PEERS[rival] for rival in rivals}
+    contenders |= SEARCH_PEERS
     title = f"`Gallery.nearest`, {count:,} in {name}" + f", k = {k}" * (k > 1)
     return Case(title, data, contenders, error, 1e-12, **more)

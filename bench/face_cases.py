@@ -116,20 +116,22 @@ def evaluation(name: str, protocol: Callable[[], datasets.Protocol]) -> Case:
     )
 
 
-def opening(name: str, images: Make) -> Case:
+def opening(name: str, fitted: Callable[[], Any], attribute: str) -> Case:
     def saved() -> tuple[Any, ...]:
-        folder, pca = tempfile.TemporaryDirectory(), pcaface.PCA().fit(images())
-        pca.save(path := f"{folder.name}/model.npz")
-        return path, pca, folder  # which is removed with the last reference to it
+        folder, model = tempfile.TemporaryDirectory(), fitted()
+        model.save(path := f"{folder.name}/model.npz")
+        return path, model, folder  # which is removed with the last reference to it
 
     return Case(
-        f"`load`, every component of {name}",
+        f"`load`, {name}",
         saved,
         {
             OURS: lambda path, *_: partial(pcaface.load, path),
             "numpy.load": lambda path, *_: lambda: dict(np.load(path)),
         },
-        lambda model, _, pca, __: relative_error(model.components_, pca.components_),
+        lambda loaded, _, model, __: np.mean(
+            getattr(loaded, attribute) != getattr(model, attribute)
+        ),
         0,
     )
 

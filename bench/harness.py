@@ -31,6 +31,7 @@ class Case:
     contenders: dict[str, Contender]
     error: Callable[..., float]  # takes our result and the data
     limit: float  # on that error
+    checked_peers: tuple[str, ...] = ()  # whose error is shown too
     environment: dict[str, str] = field(default_factory=dict)
 
 

@@ -53,13 +53,16 @@ def numpy_svd(images: np.ndarray, k: int | None) -> Any:
     return lambda: np.linalg.svd(centred(images), full_matrices=False)
 
 
-def sklearn_pca(images: np.ndarray, k: int | None) -> Any:
-    """With an exact solver: the default is a randomised approximation at most of these sizes."""
-    from sklearn.decomposition import PCA
+def sklearn_pca(solver: str) -> Any:
+    """Its default, "auto", is a randomised approximation unless the table is small or narrow."""
 
-    rows = images.reshape(len(images), -1)
-    solver = "full" if len(rows) <= rows.shape[1] else "covariance_eigh"
-    return lambda: PCA(k, svd_solver=solver).fit(as_floats(rows))
+    def peer(images: np.ndarray, k: int | None) -> Any:
+        from sklearn.decomposition import PCA
+
+        rows = images.reshape(len(images), -1)
+        return lambda: PCA(k, svd_solver=solver).fit(as_floats(rows))
+
+    return peer
 
 
 def sklearn_transform(pca: Any, rows: np.ndarray) -> Any:
@@ -69,13 +72,6 @@ def sklearn_transform(pca: Any, rows: np.ndarray) -> Any:
     samples = np.random.default_rng(0).random((pca.n_components_ + 1, rows.shape[1]))
     theirs = PCA(pca.n_components_).fit(samples.astype(as_floats(rows).dtype))
     return partial(theirs.transform, rows)
-
-
-def opencv_pca(images: np.ndarray, k: int | None) -> Any:
-    import cv2
-
-    rows = images.reshape(len(images), -1)
-    return lambda: cv2.PCACompute2(as_floats(rows), None, maxComponents=k or 0)
 
 
 def faiss_pca(images: np.ndarray, k: int | None) -> Any:

@@ -1,6 +1,6 @@
 """Race pcaface against its peers: python -m bench.speed [SUITE] [--only TEXT].
 
-The suites are headline, wide, faces and sizes.
+The suites are headline, tables, wide, faces and sizes.
 A peer that is not installed is left out, and so is a row whose data is not under PCAFACE_DATA.
 The exit status is 1 if any of our results is wrong.
 """
@@ -14,6 +14,13 @@ from typing import Any
 from bench import harness
 from bench.harness import OURS, Case, duration, print_header, print_row
 from bench.suites import SUITES, SWEEPS
+
+NEAR = 3  # times the time of the fastest peer
+
+
+def described(name: str, result: dict[str, Any]) -> str:
+    error = "" if result["error"] is None else f" (error {result['error']:.1g})"
+    return f"{name} {duration(result['seconds'])}{error}"
 
 
 def race(suite: str, number: int, case: Case) -> tuple[float | None, bool]:
@@ -29,19 +36,27 @@ def race(suite: str, number: int, case: Case) -> tuple[float | None, bool]:
     if "missing" in (ours := measure(OURS, "--check")):
         print(f"left out {case.name}: {ours['missing']}", file=sys.stderr)
         return None, True
-    results = {name: measure(name) for name in case.contenders if name != OURS}
-    results = {name: result for name, result in results.items() if "missing" not in result}
+    results = {
+        name: measure(name, *["--check"] * (name in case.checked_peers))
+        for name in case.contenders
+        if name != OURS
+    }
+    for name in [name for name, result in results.items() if "missing" in result]:
+        print(f"left out {name}: {results.pop(name)['missing']}", file=sys.stderr)
+    # A shared machine stalls now and then, which could hide the fastest peer. So all that come
+    # near go again, and pcaface after them.
+    near = NEAR * min(map(seconds, results.values()), default=0)
+    for name, result in results.items():
+        if seconds(result) < min(near, harness.TOO_SLOW_TO_REPEAT):
+            result["seconds"] = min(seconds(result), seconds(measure(name)))
+    ours["seconds"] = min(seconds(ours), seconds(measure(OURS)))
     ranked = sorted(results, key=lambda name: seconds(results[name]))
-    # A shared machine drifts, so the two that make the ratio go again, one after the other.
-    for fastest in ranked[:1]:
-        results[fastest] = min(results[fastest], measure(fastest), key=seconds)
-        ours["seconds"] = min(seconds(ours), seconds(measure(OURS)))
     ratio = results[ranked[0]]["seconds"] / ours["seconds"] if ranked else None
     right = ours["error"] <= case.limit
     print_row(
         case.name,
         duration(ours["seconds"]),
-        ", ".join(f"{name} {duration(results[name]['seconds'])}" for name in ranked),
+        ", ".join(described(name, results[name]) for name in ranked),
         f"{ratio:.2f}" if ratio else "",
         f"{ours['error']:.1g}{'' if right else ' WRONG'}",
         " / ".join(f"{r['megabytes']:.0f}" for r in [ours, *map(results.get, ranked[:1])]),

@@ -14,7 +14,7 @@ import numpy as np
 from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface.detection.candidates import Candidates
 from pcaface.detection.frames import boxes, fit_frames
-from pcaface.detection.pyramid import BOX
+from pcaface.detection.pyramid import BOX, LEVELS_PER_OCTAVE
 from pcaface.detection.search import NO_FACES, SMALLEST_MIN_SIZE, cut_out, search, usual_min_size
 from pcaface.filters.smoothing import rescaled
 
@@ -108,10 +108,11 @@ def upright_subjects(
         last_sizes[faces.pictures[settles]] = np.inf
         if not len(unsettled := unsettled[last_sizes[unsettled] == usual]):
             break
-    # Sizes are rounded down to half octaves, so that pictures can share a search.
-    steps = np.floor(2 * np.log2(last_sizes / usual))
+    # Sizes are rounded to a level, so that pictures can share a search. Rounding up is safe, as a
+    # search finds faces of a level below its size nearly as well.
+    steps = np.ceil(LEVELS_PER_OCTAVE * np.log2(last_sizes / usual))
     for step in set(steps.tolist()) - {math.inf}:
-        look(np.flatnonzero(steps == step), usual * 2 ** (step / 2))
+        look(np.flatnonzero(steps == step), usual * 2 ** (step / LEVELS_PER_OCTAVE))
     order = np.lexsort((-merits, found.pictures))
     order = order if rivals else order[found.only(order).ranks() == 0]
     return found.only(order), merits[order]

@@ -50,7 +50,7 @@ def from_scatter(matrix: Floats, count: int, rough: Spectrum, *, plain: bool) ->
         matrix, rough.max_rank, rough.max_rank, plain=plain, noise=noise
     )
     for _ in range(1 + int(np.log10(values[0] / values[-1]) / 2 / DIGITS_PER_PASS)):
-        vectors = orthonormal(vectors)
+        vectors = _orthonormal(vectors)
     return rough._replace(values=values, vectors=vectors, rest=0.0)
 
 
@@ -73,7 +73,7 @@ def by_deflation(
         level = solve(residual)
         resolved = level.values >= RESOLVED * level.values[0]
         values = np.concatenate([values, np.ldexp(level.values[resolved], 2 * level.exponent)])
-        vectors = orthonormal(np.concatenate([vectors, level.vectors[resolved]]))
+        vectors = _orthonormal(np.concatenate([vectors, level.vectors[resolved]]))
         for _ in range(2):  # the second pass removes the rounding of the first
             product(product(residual, vectors.T), vectors, out=residual, sign=-1)
         residual[:, np.linalg.norm(residual, axis=0) <= errors] = 0
@@ -82,7 +82,7 @@ def by_deflation(
     return rough._replace(values=values[order], vectors=vectors[order], rest=0.0)
 
 
-def orthonormal(vectors: Floats) -> Floats:
+def _orthonormal(vectors: Floats) -> Floats:
     """Gram-Schmidt: an overlap of eps with a huge component would swamp a small coefficient."""
     vectors = vectors.copy()
     _backend.kernels.orthonormalise(vectors, np.empty(len(vectors)))

@@ -11,18 +11,18 @@ from functools import partial
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Floats, Progress
+from pcaface._arrays import EPS, KERNEL_TYPES, Array, Floats, Progress
 from pcaface._memory import memory_size
-from pcaface.linalg import product
-from pcaface.linalg.lanczos import KrylovSpace
+from pcaface.linalg.lanczos import RESIDUAL, KrylovSpace
 from pcaface.pca import graded
 from pcaface.pca.basis import Basis, Settings, Spectrum
 from pcaface.pca.samples import as_pixels, exponent_for, mean_and_max_abs
 
-FLOATS = np.dtype(np.float32), np.dtype(np.float64)
 BLOCK = 8  # as `scatter_product` takes
 STEP_COST = 3 * BLOCK  # multiply-adds for each entry, with half as much again for reading it
-USUAL_STEPS = 12  # and one for every three components, if the variances fall like those of faces
+USUAL_STEPS = 12  # and two for every five components, if the variances fall like those of faces
+FORECAST_STEPS = 4  # between forecasts of whether it is worth going on
+SETTLED = 3  # one Ritz value in this many is near its eigenvalue
 # The eigenvalues of pure noise reach 4 times their mean (Marchenko and Pastur, 1967), and Lanczos
 # then makes diagonal entries of half that. These limits leave a quarter to spare.
 NOISE_EDGE, NOISE_DIAGONAL = 5, 2.5
@@ -32,34 +32,28 @@ def fit_matrix_free(rows: Array, settings: Settings, progress: Progress | None) 
     """None if a matrix would be quicker, or more accurate."""
     (count, width), k = rows.shape, settings.wanted
     most_steps = min(count, width) // (4 if settings.single else 2) // STEP_COST
-    if not isinstance(k, int) or USUAL_STEPS + k / 3 > most_steps or settings.solver != "auto":
+    if not isinstance(k, int) or settings.solver != "auto" or USUAL_STEPS + k / 2.5 > most_steps:
         return None
-    # The matrix of 8-bit pixels is exact and cheap, and a table on disk must not be read often.
-    if rows.dtype not in FLOATS or not rows.flags.aligned or rows.itemsize not in rows.strides:
+    # Other types would have to be copied, and the matrix of 8-bit pixels is exact and cheap.
+    if rows.dtype not in KERNEL_TYPES or not rows.flags.aligned or as_pixels(rows[:1]) is not None:
         return None
-    if as_pixels(rows[:1]) is not None:
+    if rows.nbytes > memory_size() / 2:  # each step would read it from disk
         return None
     first, offset, max_abs = mean_and_max_abs(rows)
     mean = first + offset if settings.center else np.zeros(width)
-    if rows.nbytes > memory_size() / 2 or exponent_for(max_abs + np.abs(first - mean).max()):
+    if exponent_for(max_abs + np.abs(first - mean).max()):
         return None
     squares = np.empty((1, count))
     _backend.kernels.squared_distances(mean[None], rows, squares)
     trace, rank = float(squares.sum()), min(count - 1, width)
-
-    # X' X and X X' have the same eigenvalues. Take the one for which X is read as it lies.
-    by_columns = rows.strides[1] != rows.itemsize
-    table, origin = (rows.T, mean[:, None]) if by_columns else (rows, mean[None])
-    space = KrylovSpace(partial(_times, table, origin), table.shape[1], BLOCK, BLOCK * most_steps)
+    space = KrylovSpace(partial(_times, rows, mean[None]), width, BLOCK, BLOCK * most_steps)
     if not trace or not (found := _converge(space, k, trace, rank, most_steps, progress)):
         return None
     values, vectors = found
     spectrum = Spectrum(values, vectors, trace - math.fsum(values), trace, 0, rank)
     if len(values) < k or not graded.is_resolved(spectrum):
         return None
-    if by_columns:
-        vectors = graded.orthonormal(product(vectors, rows, b_origin=mean[None]))
-    return spectrum._replace(vectors=vectors).basis(count, mean)
+    return spectrum.basis(count, mean)
 
 
 def _times(table: Array, origin: Floats, vectors: Floats) -> Floats:
@@ -71,25 +65,42 @@ def _times(table: Array, origin: Floats, vectors: Floats) -> Floats:
 def _converge(
     space: KrylovSpace, k: int, trace: float, rank: int, most_steps: int, progress: Progress | None
 ) -> tuple[Floats, Floats] | None:
-    next_test = USUAL_STEPS // 2 + k / 4
+    next_test = USUAL_STEPS / 2 + k / 4
     for step in range(1, most_steps + 1):
         space.grow()
         if progress:
             progress(step, most_steps)
         left = (trace - sum(space.diagonals)) / (rank - space.size)  # the mean eigenvalue outside
+        left = max(left, EPS * trace)
         is_in_noise = step > 1 and space.diagonals[-1] < BLOCK * NOISE_DIAGONAL * left
-        if step < next_test and not is_in_noise:
+        is_early = step % FORECAST_STEPS == 0 and space.size < SETTLED * k
+        if step < next_test and not (is_in_noise or is_early):
             continue
         values, _, errors = pairs = space.ritz_pairs(min(k + BLOCK, space.size))
-        if len(values) < k or (is_in_noise and values[k - 1] < NOISE_EDGE * left):
+        if is_in_noise and np.count_nonzero(values > NOISE_EDGE * left) < k:
             return None
-        if (worst := errors[:k].max()) <= 1:
+        if is_early and _forecast(values[: space.size // SETTLED], k, trace) > most_steps:
+            return None
+        if len(values) >= k and errors[:k].max() <= 1:
             return space.eigenpairs(pairs, k)
-        # Each step shrinks a residual by about this Chebyshev factor, and later ones by more.
-        rate = math.acosh(2 * values[k - 1] / values[-1] - 1)
-        steps_left = math.log(worst) / rate if rate else math.inf
-        if step >= next_test:
-            next_test = step + 0.6 * steps_left
+        if step >= next_test:  # early rather than late: the estimate is rough
+            next_test = step + 0.6 * _steps(errors[:k].max(), values[:k][-1] / values[-1])
             if next_test > most_steps:
                 return None
     return None
+
+
+def _steps(factor: float, gap: float) -> float:
+    """To shrink a residual by `factor`, if its eigenvalue is `gap` times that one BLOCK later.
+
+    This is Chebyshev's bound (Saad, 1980). Lanczos speeds up on the way, and needs a fifth fewer.
+    """
+    return math.log(max(factor, 1)) / math.acosh(2 * gap - 1) if gap > 1 else math.inf
+
+
+def _forecast(settled: Floats, k: int, trace: float) -> float:
+    """The steps in all, if the eigenvalues go on falling as the latter half of these do."""
+    last, middle = settled[-1], settled[(len(settled) - 1) // 2]
+    if trace - settled.sum() < 2 * k * last:  # there is too little left for them to go on so
+        return 0
+    return 0.8 * _steps(1 / RESIDUAL, (1 + BLOCK / k) ** math.log2(middle / last))

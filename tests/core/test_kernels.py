@@ -156,3 +156,29 @@ def test_inverse_factor_whitens(backend, n, rng):
 def test_inverse_factor_refuses_an_indefinite_matrix(backend):
     with pytest.raises(np.linalg.LinAlgError, match="positive definite"):
         inverse_factor(np.array([[1.0, 2], [2, 1]]))
+
+
+@given(st.data(), generators, sizes, sizes, dtypes)
+def test_scatter_product(compiled_backend, data, rng, n, d, dtype):
+    rows, origin = data.draw(laid_out(random_array(rng, (n, d), dtype))), rng.normal(size=(1, d))
+    vectors, found, expected = rng.normal(size=(8, d)), np.empty((8, d)), np.empty((8, d))
+    _backend.kernels.scatter_product(rows, origin, vectors, found)
+    reference.scatter_product(rows, origin, vectors, expected)
+    terms = np.abs(vectors) @ np.abs(rows - origin).T @ np.abs(rows - origin)
+    assert (np.abs(found - expected) <= (n + d) * EPS * terms).all()
+
+
+@given(st.data(), generators, sizes, sizes, st.sampled_from([1, 2, 3, 5, 129, 130, 2049, 4101]))
+def test_distances_between_bytes_are_exact(compiled_backend, data, rng, m, n, d):
+    a, b = (data.draw(laid_out(random_array(rng, (k, d), np.uint8))) for k in (m, n))
+    a[0], b[-1] = 255, 0
+    x, y = a.astype(float), b.astype(float)
+    _backend.kernels.squared_distances(a, b, found := np.full((m, n), np.nan))
+    assert np.array_equal(found, (x * x).sum(axis=1)[:, None] + (y * y).sum(axis=1) - 2 * x @ y.T)
+
+
+def test_many_rows_of_bytes(compiled_backend):
+    a = np.random.default_rng(0).integers(0, 256, (2100, 9), np.uint8)
+    _backend.kernels.squared_distances(a, a[:1100], found := np.empty((2100, 1100)))
+    reference.squared_distances(a, a[:1100], expected := np.empty_like(found))
+    assert np.array_equal(found, expected)

@@ -454,3 +454,29 @@ def test_commands_compare_whole_pictures_only_when_asked(run):
     assert run("train album --json")["compares"] == "whole pictures"
     assert run("identify model.npz album/b/IMG_1.jpg --json")["matches"][0]["nearest"] == "b"
     assert run("evaluate album --no-find-faces --folds 2 --json")["probes"] >= 12
+
+
+def test_a_huge_jpeg_gives_nearly_what_its_pixels_give(tmp_path):
+    drawn = make_faces(4)
+    model, photo = (
+        FaceRecognizer().fit(drawn.images, drawn.labels),
+        Image.new("L", (3001, 4001), 140),
+    )
+    photo.paste(Image.fromarray(drawn.images[0]).resize((640, 800), Image.BICUBIC), (300, 2200))
+    (exif := Image.Exif())[274] = 6
+    photo.rotate(90, expand=True).save(tmp_path / "a.jpg", exif=exif)
+    from_file, from_pixels = model.identify([tmp_path / "a.jpg", np.asarray(photo)])
+    assert from_file.label == from_pixels.label == drawn.labels[0]
+    assert from_file.distance == pytest.approx(from_pixels.distance, abs=0.03)
+    np.testing.assert_allclose(from_file.box, from_pixels.box, atol=10)
+    assert FaceRecognizer().fit(tmp_path / "a.jpg", "Ada").image_shape_ == (4001, 3001)
+
+
+@pytest.mark.parametrize(("share", "n_faces"), [(0.4, 2), (0.22, 2), (0.1, 1)])
+def test_only_someone_far_behind_the_subject_is_a_passer_by(share, n_faces):
+    first, second = map(Image.fromarray, make_faces(2).images[[0, 12]])
+    photo = Image.new("L", (1280, 960), 140)
+    photo.paste(first.resize((560, 700), Image.BICUBIC), (150, 130))
+    photo.paste(second.resize((round(560 * share), round(700 * share))), (950, 100))
+    assert len(pcaface.find_faces(photo)) == 2
+    assert len(FaceRecognizer.prepare(photo)[0]) == n_faces

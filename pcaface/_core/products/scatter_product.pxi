@@ -13,18 +13,28 @@ cdef enum:
     STRIP_VECTORS = 3   # ...for this many vectors of X
 
 cdef struct ScatterProduct:
-    Matrix x, v, sums  # `sums` has SCATTER_ROWS for each part
-    index whole        # the columns that fill whole tiles
+    Matrix x, v
+    const double* origin  # of each row of x
+    Matrix sums, bands  # SCATTER_ROWS for each part, and SCATTER_BAND for each thread
+    index whole         # the columns that fill whole tiles
+
+
+cdef inline void add_term(double* total, double a, double b) noexcept nogil:
+    """Rounded the same way in every copy of a loop, which `+=` need not be."""
+    cdef vec result = multiply_add(splat(a), splat(b), splat(total[0]))
+    total[0] = lane(result, 0)
 
 
 cdef inline void weigh_band(
-    const ScatterProduct* job, int kind, index top, index rows, double* weights
+    const ScatterProduct* job, Matrix x, int kind, index top, index rows, double* weights
 ) noexcept nogil:
     """weights = B V'."""
-    cdef Matrix x = job.x, v = job.v
+    cdef Matrix v = job.v
     cdef vec totals[STRIP_VECTORS][STRIP]
     cdef vec entries[STRIP_VECTORS]
     cdef vec factor
+    cdef const double* origin = job.origin
+    cdef double entry
     cdef index left, i, j, first, last = top + rows - 1
     cdef int p, q
     clear(weights, SCATTER_BAND * SCATTER_ROWS)
@@ -37,26 +47,30 @@ cdef inline void weigh_band(
                 for j from left <= j < min(left + SCATTER_RUN, job.whole) by LANES:
                     for p in range(STRIP_VECTORS):  # spare rows repeat the last
                         entries[p] = read_vector(&x, kind, min(top + i + p, last), j)
+                        entries[p] -= load(origin + j)
                     for q in range(STRIP):
                         factor = vec_in_register(load(row_of(&v, first + q) + j))
                         for p in range(STRIP_VECTORS):
-                            totals[p][q] += entries[p] * factor
+                            totals[p][q] = multiply_add(entries[p], factor, totals[p][q])
                 for p in range(STRIP_VECTORS):
                     for q in range(STRIP):
                         weights[(i + p) * SCATTER_ROWS + first + q] += lane_sum(totals[p][q])
     for i in range(rows):
         for j in range(job.whole, x.cols):
+            entry = read_entry(&x, kind, top + i, j) - origin[j]
             for q in range(SCATTER_ROWS):
-                weights[i * SCATTER_ROWS + q] += read_entry(&x, kind, top + i, j) * row_of(&v, q)[j]
+                add_term(weights + i * SCATTER_ROWS + q, entry, row_of(&v, q)[j])
 
 
 cdef inline void add_band(
-    const ScatterProduct* job, int kind, index top, index rows, const double* weights, Matrix sums
+    const ScatterProduct* job, Matrix x, int kind, index top, index rows, const double* weights,
+    Matrix sums,
 ) noexcept nogil:
     """sums += weights' B."""
-    cdef Matrix x = job.x
     cdef vec totals[STRIP_VECTORS][STRIP]
     cdef vec entries[STRIP_VECTORS]
+    cdef vec factor
+    cdef const double* origin = job.origin
     cdef double entry
     cdef const char* coming = address(&x, top + rows, 0)
     cdef index i, j, first, pace = STRIP_VECTORS * LANES * x.item_size * STRIP // SCATTER_ROWS
@@ -71,43 +85,47 @@ cdef inline void add_band(
                 coming += pace
                 for p in range(STRIP_VECTORS):
                     entries[p] = read_vector(&x, kind, top + i, j + p * LANES)
+                    entries[p] -= load(origin + j + p * LANES)
                 for q in range(STRIP):
+                    factor = splat(weights[i * SCATTER_ROWS + first + q])
                     for p in range(STRIP_VECTORS):
-                        totals[p][q] += entries[p] * splat(weights[i * SCATTER_ROWS + first + q])
+                        totals[p][q] = multiply_add(entries[p], factor, totals[p][q])
             for p in range(STRIP_VECTORS):
                 for q in range(STRIP):
                     store(row_of(&sums, first + q) + j + p * LANES, totals[p][q])
     for i in range(rows):
         for j in range(job.whole, x.cols):
-            entry = read_entry(&x, kind, top + i, j)
+            entry = read_entry(&x, kind, top + i, j) - origin[j]
             for q in range(SCATTER_ROWS):
-                row_of(&sums, q)[j] += weights[i * SCATTER_ROWS + q] * entry
+                add_term(row_of(&sums, q) + j, entry, weights[i * SCATTER_ROWS + q])
 
 
-cdef inline void add_part(const ScatterProduct* job, int kind, index part) noexcept nogil:
-    cdef index n = job.x.rows, bottom = n * (part + 1) // SCATTER_PARTS, top, rows
-    cdef Matrix sums = block_of(&job.sums, part * SCATTER_ROWS, SCATTER_ROWS, 0, job.x.cols)
+cdef inline void pass_band(
+    const ScatterProduct* job, Matrix x, int kind, index top, index rows, Matrix sums
+) noexcept nogil:
     cdef double weights[SCATTER_BAND * SCATTER_ROWS]
+    x.origin = NULL  # as it is already, but now the compiler knows
+    weigh_band(job, x, kind, top, rows, weights)
+    add_band(job, x, kind, top, rows, weights, sums)
+
+
+cdef int add_scatter_part(void* context, index part, Worker* worker) except -1 nogil:
+    cdef ScatterProduct* job = <ScatterProduct*>context
+    cdef Matrix x = job.x, copied
+    cdef Matrix sums = block_of(&job.sums, part * SCATTER_ROWS, SCATTER_ROWS, 0, x.cols)
+    cdef index bottom = x.rows * (part + 1) // SCATTER_PARTS, top, rows
+    cdef bint in_place = x.col_step == x.item_size
     clear(row_of(&sums, 0), SCATTER_ROWS * step_of(&sums))
-    for top from n * part // SCATTER_PARTS <= top < bottom by SCATTER_BAND:
+    for top from x.rows * part // SCATTER_PARTS <= top < bottom by SCATTER_BAND:
         rows = min(SCATTER_BAND, bottom - top)
-        weigh_band(job, kind, top, rows, weights)
-        add_band(job, kind, top, rows, weights, sums)
-
-
-cdef int scatter_task(void* context, index part, Worker* worker) except -1 nogil:
-    cdef ScatterProduct job = (<ScatterProduct*>context)[0]
-    # Each branch tells the compiler the type and the kind of origin, so that no loop tests them.
-    if not job.x.origin:
-        return 0
-    if job.x.kind == FLOAT32 and job.x.origin_is_column:
-        add_part(&job, FLOAT32, part)
-    elif job.x.kind == FLOAT32:
-        add_part(&job, FLOAT32, part)
-    elif job.x.origin_is_column:
-        add_part(&job, FLOAT64, part)
-    else:
-        add_part(&job, FLOAT64, part)
+        if in_place and x.kind == FLOAT64:  # a constant kind gives each type a loop of its own
+            pass_band(job, x, FLOAT64, top, rows, sums)
+        elif in_place and x.kind == FLOAT32:
+            pass_band(job, x, FLOAT32, top, rows, sums)
+        else:  # the same bits, from a copy of the band
+            copied = block_of(&job.bands, worker.number * SCATTER_BAND, rows, 0, x.cols)
+            read_block(&x, top, rows, 0, x.cols, row_of(&copied, 0), step_of(&copied))
+            pass_band(job, copied, FLOAT64, 0, rows, sums)
     return 0
 
 
@@ -115,16 +133,19 @@ def scatter_product(rows, origin, vectors, out):
     cdef Caller caller = Caller()
     cdef ScatterProduct job
     cdef Matrix total = view(out)
-    job.x, job.v = view(rows, origin), view(vectors)
+    cdef Matrix shift = view(origin)
+    job.x, job.v, job.origin = view(rows), view(vectors), row_of(&shift, 0)
     cdef index width = job.x.cols, step = padded_step(width), part, i, j
-    if job.x.kind not in (FLOAT32, FLOAT64) or job.x.col_step != job.x.item_size or origin is None:
-        raise TypeError("expected contiguous rows of floats, and their origin")
+    cdef index team = min(caller.worker.team_size, SCATTER_PARTS)
+    cdef double work = 2.0 * SCATTER_ROWS * job.x.rows * width
+    require_doubles(&shift, 1, width)
     require_doubles(&job.v, SCATTER_ROWS, width)
     require_doubles(&total, SCATTER_ROWS, width)
     job.whole = width - width % (STRIP_VECTORS * LANES)
     job.sums = doubles(caller.allocate(SCATTER_PARTS * SCATTER_ROWS * step), 0, width, step)
+    job.bands = doubles(caller.allocate(team * SCATTER_BAND * step), 0, width, step)
     with nogil:
-        parallel_for(scatter_task, &job, SCATTER_PARTS, 16.0 * job.x.rows * width, &caller.worker)
+        parallel_for(add_scatter_part, &job, SCATTER_PARTS, work, &caller.worker)
         for i in range(SCATTER_ROWS):
             clear(row_of(&total, i), width)
             for part in range(SCATTER_PARTS):

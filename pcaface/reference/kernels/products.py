@@ -44,10 +44,7 @@ def product(
 
 
 def scatter_product(rows: Array, origin: Array, vectors: Array, out: Array) -> None:
-    """out = V X' X, where X is `rows` less its origin, and V is 8 `vectors`.
-
-    Both have contiguous rows: of floats, and of float64.
-    """
+    """out = V X' X, where X is `rows` less its origin, and V is 8 `vectors` of float64."""
     out[:] = vectors @ shifted(rows, origin).T @ shifted(rows, origin)
 
 

@@ -10,7 +10,7 @@ cdef enum:
     SCATTER_PARTS = 12  # partial sums, fixed so that threads change nothing
     SCATTER_RUN = 256   # columns of V that stay in the L1 cache while a band passes
     STRIP = 4           # a register tile has this many rows of V...
-    STRIP_VECTORS = 3   # ...for this many vectors of X
+    STRIP_VECTORS = TILE_VECTORS  # ...for this many vectors of X
 
 cdef struct ScatterProduct:
     Matrix x, v

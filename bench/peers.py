@@ -79,6 +79,8 @@ def faiss_pca(images: np.ndarray, k: int | None) -> Any:
     import faiss
 
     rows = images.reshape(len(images), -1)
+    if min(rows.shape) > 1000:
+        raise SystemExit("at this size it takes several times as long as NumPy Gram")
     size = rows.shape[1], k or min(len(rows) - 1, rows.shape[1])
     return lambda: faiss.PCAMatrix(*size).train(rows.astype(np.float32))
 

@@ -29,6 +29,9 @@ def in_runs[Result](items: Sequence[Any], work: Work[Result]) -> Iterator[Result
     The first few go alone, and their time shows how long a run should be. So a result must not
     depend on the other items in its run.
     """
+    if 0 < len(items) <= LONGEST_RUN and get_num_threads() == 1:  # as within another such run
+        yield from work(items)
+        return
     seconds, done = math.inf, 0
     while done < min(ITEMS_TIMED, len(items)) and (done < 2 or seconds < SURELY_SLOW_SECONDS):
         start = time.perf_counter()  # the first also pays for imports

@@ -23,7 +23,7 @@ STEP_COST = 3 * BLOCK  # multiply-adds for each entry, with half as much again f
 USUAL_STEPS = 12  # and two for every five components, if the variances fall like those of faces
 FORECAST_STEPS = 4  # between forecasts of whether it is worth going on
 SETTLED = 3  # one Ritz value in this many is near its eigenvalue
-# The eigenvalues of pure noise reach 4 times their mean (Marchenko and Pastur, 1967), and Lanczos
+# The eigenvalues of pure noise reach 4 times their mean (the Marchenko-Pastur law), and Lanczos
 # then makes diagonal entries of half that. These limits leave a quarter to spare.
 NOISE_EDGE, NOISE_DIAGONAL = 5, 2.5
 
@@ -93,7 +93,7 @@ def _converge(
 def _steps(factor: float, gap: float) -> float:
     """To shrink a residual by `factor`, if its eigenvalue is `gap` times that one BLOCK later.
 
-    This is Chebyshev's bound (Saad, 1980). Lanczos speeds up on the way, and needs a fifth fewer.
+    This is Chebyshev's bound. Lanczos speeds up on the way, and needs a fifth fewer.
     """
     return math.log(max(factor, 1)) / math.acosh(2 * gap - 1) if gap > 1 else math.inf
 

@@ -76,8 +76,9 @@ cdef void filter_band(
 cdef void filter_and_transpose(
     const Matrix* image, const SparseRows* taps, double* strip, double* out
 ) noexcept nogil:
-    """out = (taps @ image)'."""
-    cdef index bands = max(image.rows // FILTER_BAND, 1), first
+    """out = (taps @ image)'. Bands help reading and hinder writing, so they suit shrinking."""
+    cdef index bands = max(image.rows // FILTER_BAND, 1) if image.rows > 2 * taps.count else 1
+    cdef index first
     cdef index step = round_up(ceil_div(taps.count, bands), PAD)
     for first from 0 <= first < taps.count by step:
         filter_band(image, taps, first, min(first + step, taps.count), strip, out)

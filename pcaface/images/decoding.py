@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 from pcaface._arrays import Shape, as_shape
 from pcaface._extras import require
 from pcaface._files import StrPath
-from pcaface._pillow import RAW, is_pillow_image, pixels_of, read, reading, require_few_pixels
+from pcaface._pillow import (
+    RAW,
+    is_pillow_image,
+    pending_turn,
+    pixels_of,
+    read,
+    reading,
+    require_few_pixels,
+)
 from pcaface.images.formats import FORMAT_NAMES, FORMATS, HEAD_BYTES, has_raw_suffix, is_heif
 
 # A JPEG can be decoded at 1/2 to 1/8 scale, for far less work. Stopping at three times the wanted
@@ -68,7 +76,7 @@ def decode(
     if is_pillow_image(source):
         return pixels_of(source, name, mode)
     least_side = _DRAFT_MARGIN * max(size) if size else 0  # the image may yet be turned
-    image, _ = _read_file(source, mode, least_side, name)
+    image, *_ = _read_file(source, mode, least_side, name)
     if size:
         image = image.resize(size[::-1], require("PIL.Image", "images").Resampling.BICUBIC)
     return np.asarray(image)
@@ -76,13 +84,15 @@ def decode(
 
 def decode_reduced(source: Any, least_side: int, name: str) -> tuple[NDArray[np.uint8], Shape]:
     """A file in grey, and its full size. A JPEG is halved while its sides keep `least_side`."""
-    image, sides = _read_file(source, "L", least_side, name)
-    short, long = sorted(sides)
-    return np.asarray(image), (long, short) if image.height > image.width else (short, long)
+    image, stored, (width, height) = _read_file(source, "L", least_side, name)
+    if sorted(image.size) == sorted((width, height)):  # nothing was reduced
+        return np.asarray(image), (image.height, image.width)
+    is_sideways = pending_turn(stored) in ("ROTATE_90", "ROTATE_270", "TRANSPOSE", "TRANSVERSE")
+    return np.asarray(image), (width, height) if is_sideways else (height, width)
 
 
-def _read_file(source: Any, mode: str, least_side: int, name: str) -> tuple[Any, Shape]:
-    """The upright image, and the sides of the one that is stored."""
+def _read_file(source: Any, mode: str, least_side: int, name: str) -> tuple[Any, Any, Shape]:
+    """The upright image, the one that is stored, and the full size of that."""
     # Given a path, Pillow maps uncompressed TIFFs into memory and scrambles the rotated ones.
     is_path = isinstance(source, str | os.PathLike)
     if not is_path:  # an upload or a download may not be able to seek
@@ -94,7 +104,7 @@ def _read_file(source: Any, mode: str, least_side: int, name: str) -> tuple[Any,
     opened = open(source, "rb") if is_path else nullcontext(source)  # noqa: PTH123, SIM115
     with opened as file, reading(called, unknown) as pillow:
         sides = (image := _open(pillow, file)).size
-        return read(pillow, image, lambda: _open(pillow, file), mode, least_side), sides
+        return read(pillow, image, lambda: _open(pillow, file), mode, least_side), image, sides
 
 
 def _contents(file: Any) -> Any:

@@ -35,7 +35,11 @@ def fit_matrix_free(rows: Array, settings: Settings, progress: Progress | None) 
     if not isinstance(k, int) or settings.solver != "auto" or USUAL_STEPS + k / 2.5 > most_steps:
         return None
     # Other types would have to be copied, and the matrix of 8-bit pixels is exact and cheap.
-    if rows.dtype not in KERNEL_TYPES or not rows.flags.aligned or as_pixels(rows[:1]) is not None:
+    if (
+        rows.dtype not in KERNEL_TYPES
+        or not rows.flags.aligned
+        or as_pixels(rows[::99]) is not None
+    ):
         return None
     if rows.nbytes > memory_size() / 2:  # each step would read it from disk
         return None
@@ -46,6 +50,9 @@ def fit_matrix_free(rows: Array, settings: Settings, progress: Progress | None) 
     squares = np.empty((1, count))
     _backend.kernels.squared_distances(mean[None], rows, squares)
     trace, rank = float(squares.sum()), min(count - 1, width)
+    # Beside a huge mean, its own rounding would pass for variance. The matrices allow for that.
+    if settings.center and count * np.square(first - mean + offset).sum() > EPS * trace / rank:
+        return None
     space = KrylovSpace(partial(_times, rows, mean[None]), width, BLOCK, BLOCK * most_steps)
     if not trace or not (found := _converge(space, k, trace, rank, most_steps, progress)):
         return None

@@ -78,3 +78,16 @@ def test_neither_threads_nor_the_layout_change_a_bit(threads):
     for count, same in (1, np.asfortranarray(x)), (5, x[::-1].copy()[::-1]):
         threads(count)
         assert np.array_equal(PCA(5).fit(same).components_, expected)
+
+
+@pytest.mark.parametrize("offset", [1e9, 1e12, 1.7e15])
+def test_the_rounding_of_a_huge_mean_is_no_variance(offset):
+    x = table("falling") * 100
+    x[:, 0] = np.random.default_rng(0).integers(0, 10, len(x))
+    expected = PCA(5).fit(x).singular_values_
+    x[:, 0] += offset
+    np.testing.assert_allclose(PCA(5).fit(x).singular_values_, expected, rtol=1e-13)
+
+
+def test_a_first_row_of_zeros_is_no_picture():
+    assert is_matrix_free(np.vstack([np.zeros(1330), table("falling")]), PCA(5))

@@ -470,6 +470,8 @@ def test_a_huge_jpeg_gives_nearly_what_its_pixels_give(tmp_path):
     assert from_file.distance == pytest.approx(from_pixels.distance, abs=0.03)
     np.testing.assert_allclose(from_file.box, from_pixels.box, atol=10)
     assert FaceRecognizer().fit(tmp_path / "a.jpg", "Ada").image_shape_ == (4001, 3001)
+    photo.crop((0, 1199, 2801, 4001)).save(tmp_path / "b.jpg")  # square once it is halved
+    assert FaceRecognizer().fit(tmp_path / "b.jpg", "Ada").image_shape_ == (2802, 2801)
 
 
 @pytest.mark.parametrize(("share", "n_faces"), [(0.4, 2), (0.22, 2), (0.1, 1)])

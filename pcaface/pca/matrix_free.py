@@ -34,12 +34,9 @@ def fit_matrix_free(rows: Array, settings: Settings, progress: Progress | None) 
     most_steps = min(count, width) // (4 if settings.single else 2) // STEP_COST
     if not isinstance(k, int) or settings.solver != "auto" or USUAL_STEPS + k / 2.5 > most_steps:
         return None
-    # Other types would have to be copied, and the matrix of 8-bit pixels is exact and cheap.
-    if (
-        rows.dtype not in KERNEL_TYPES
-        or not rows.flags.aligned
-        or as_pixels(rows[::99]) is not None
-    ):
+    if rows.dtype not in KERNEL_TYPES or not rows.flags.aligned:  # it would have to be copied
+        return None
+    if as_pixels(rows[:: count // 8]) is not None:  # their matrix is exact, and cheap
         return None
     if rows.nbytes > memory_size() / 2:  # each step would read it from disk
         return None

@@ -43,13 +43,10 @@ def require_same_order(given: Names | None, expected: Names | None) -> None:
         return
     ours, theirs = (list(map(_as_number, names)) for names in (expected, given))
     if ours != theirs and set(ours) == set(theirs):
+        advice = f"Select the columns in this order:\n{_listed(expected)}"
         raise ValueError(
             f"{MISMATCH}Feature names must be in the same order as they were in fit.\n"
-            + (
-                f"Select the columns in this order:\n{_listed(expected)}"
-                if are_words(expected)
-                else ""
-            )
+            + (advice if are_words(expected) else "")
         )
 
 

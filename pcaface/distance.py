@@ -44,8 +44,6 @@ def sqeuclidean(a: ArrayLike, b: ArrayLike) -> Floats:
     _require_same_width(a, b, "a", "b")
     distances = np.empty((len(a), len(b)))
     _backend.kernels.squared_distances(a, b, distances)
-    if a.dtype.kind == b.dtype.kind == "u":  # 16 bits cannot overflow
-        return distances
     if distances.size <= a.size + b.size or may_overflow(a=a, b=b):  # look at the smaller
         require_no_overflow(distances, "the squared distances", a=a, b=b)
     return distances

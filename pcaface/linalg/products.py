@@ -84,7 +84,8 @@ def require_no_overflow(result: Array, what: str, **inputs: Array) -> None:
 
 def may_overflow(**matrices: Array) -> bool:
     """Whether sums of their products could. If not, a result larger than they needs no check."""
-    return max(summarise(m, None, name)[1] for name, m in matrices.items()) >= CANNOT_OVERFLOW
+    sizes = (summarise(m, None, name)[1] for name, m in matrices.items() if m.dtype.kind == "f")
+    return max(sizes, default=0) >= CANNOT_OVERFLOW  # integers are finite, and far smaller
 
 
 def product_rounding(terms: int) -> float:

@@ -98,12 +98,7 @@ class Basis(NamedTuple):
         )
 
     def completed(self, wanted: Wanted | None) -> Basis:
-        """As `PCA` keeps it: with a `wanted` count of components, even past the rank.
-
-        Those have no variance. Any record of Jacobi's work is dropped, as it is large.
-        """
-        if self.convergence:
-            return self._replace(convergence=None).completed(wanted)
+        """With a `wanted` count of components, even past the rank. Those have no variance."""
         if not isinstance(wanted, int) or wanted == len(self.components):
             return self
         after = 0, wanted - len(self.components)
@@ -196,8 +191,6 @@ def as_solver(name: object) -> Solver:
 
 
 def is_single(dtype: Any) -> bool:
-    if isinstance(dtype, str) and dtype == "float64":  # a tiny fit has no time to parse it
-        return False
     with suppress(TypeError, ValueError):
         if dtype is not None and (name := np.dtype(dtype).char) in "fd":
             return bool(name == "f")

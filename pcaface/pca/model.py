@@ -181,7 +181,7 @@ class PCA(Estimator, TableOutput):
             basis = stream.solve(settings)
         else:
             basis = find_basis(rows, settings, progress=reading)
-        basis = basis.completed(settings.wanted)
+        basis = _as_kept(basis, settings)
         if progress:
             progress(100, 100)
         kept = stream.summed() if resumable else None
@@ -535,7 +535,7 @@ class PCA(Estimator, TableOutput):
         fitted = self._require_state()
         if fitted.basis is None:
             assert fitted.stream
-            fitted.basis = fitted.stream.solve(fitted.settings).completed(fitted.settings.wanted)
+            fitted.basis = _as_kept(fitted.stream.solve(fitted.settings), fitted.settings)
         return fitted.basis
 
     def _settings(self) -> Settings:
@@ -601,6 +601,11 @@ class PCA(Estimator, TableOutput):
             settings = Settings.restore(archive.section("settings"))
         names = archive.labels("feature_names", width) if "feature_names" in archive else None
         self._fitted = FittedState(shape, names, settings, stream, basis)
+
+
+def _as_kept(basis: Basis, settings: Settings) -> Basis:
+    """With every wanted component, and without the record of Jacobi's work, which is large."""
+    return basis.completed(settings.wanted)._replace(convergence=None)
 
 
 def _stream_of(rows: Array, kind: type[Scatter | Factor]) -> Stream:

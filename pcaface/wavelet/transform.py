@@ -210,10 +210,8 @@ def waverec2(
     _refuse_dictionaries(coeffs)
     smooth, levels = coeffs[0], [(None,) * 3 if each is None else each for each in coeffs[1:]]
     # Whether a level had an odd size is told by the next one's details, or else by any finer size.
-    sizes, per_axis = (
-        [None if shape is None else as_shape(shape, "shape")],
-        _per_axis(wavelet, mode),
-    )
+    sizes = [None if shape is None else as_shape(shape, "shape")]
+    per_axis = _per_axis(wavelet, mode)
     for details in reversed(levels[1:]):
         sizes.append(_size_of(details, axes) or (sizes[-1] and _band_size(sizes[-1], per_axis, 1)))
     for details, size in zip(levels, reversed(sizes), strict=False):

@@ -144,6 +144,9 @@ class Scatter:
 
     def _follow_mean(self, other_mean: Floats, other_count: int) -> None:
         """Move the origin to the mean of these samples and some others."""
+        if not self.count:
+            self.exact, self.origin = False, other_mean
+            return
         share = self.count / (self.count + other_count)
         self._move_origin(other_mean + share * (self.mean - other_mean))
 

@@ -126,7 +126,8 @@ class FaceState(FittedState[FaceReader, FaceGallery]):
     def lookalikes(self, labels: Sequence[Label]) -> list[tuple[Label, Label]]:
         gallery, wanted = self.gallery, set(labels)
         is_wanted = np.array([label in wanted for label in gallery.labels], bool)
-        rows, pairs = np.flatnonzero(is_wanted[gallery.people]), set[tuple[int, ...]]()
+        rows = np.flatnonzero(is_wanted[gallery.people])[-len(labels) :]
+        pairs: set[tuple[int, ...]] = set()
         for part in batches(len(rows), max(len(gallery.labels), FACE.itemsize), DISTANCES_AT_ONCE):
             owners = gallery.people[rows[part]]
             scores = encoding_scores(gallery.faces[rows[part]], gallery.templates)

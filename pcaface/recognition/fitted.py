@@ -101,7 +101,10 @@ class FittedState[R: Reader, G: Labelled](ABC):
 
     @abstractmethod
     def lookalikes(self, labels: Sequence[Label]) -> list[tuple[Label, Label]]:
-        """Pairs that seem to be one person. Those without any of these labels may be missing."""
+        """Pairs that seem to be one person. Those that only older images show may be missing.
+
+        `labels` are those of the newest images, one for each.
+        """
 
     @property
     @abstractmethod

@@ -369,7 +369,7 @@ class Recognizer[F: AnyState](Estimator):
     @property
     def lookalikes_(self) -> list[tuple[Label, Label]]:
         """Pairs of labels that seem to be one person, in some of their pictures at least."""
-        return self._fitted.lookalikes(self._fitted.gallery.labels)
+        return self._fitted.lookalikes(self._fitted.gallery.image_labels)
 
     @property
     def classes_(self) -> Array:

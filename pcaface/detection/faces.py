@@ -28,7 +28,8 @@ class Face:
         In whole pixels of the upright picture: a square from the forehead to the chin, cut off at
         the picture's edges.
     points : (5, 2) array
-        x and y of the eyes, the nose and the mouth's corners, those on the picture's left first.
+        x and y of the eyes, the nose and the mouth's corners, those on the picture's left first. On
+        a turned head, a hidden eye or corner is put on the face's outline, level with the other.
     score : float
         Above zero. The higher it is, the surer the face.
     """
@@ -46,6 +47,8 @@ class Face:
 
     def crop(self, size: int | Shape = CROP_SIDE, *, rounded: bool = True) -> Array:
         """The face in grey, turned upright and scaled so that its features have fixed places.
+
+        A turned head stays turned, with its eyes and mouth at the usual heights.
 
         Parameters
         ----------
@@ -78,7 +81,7 @@ class Face:
 def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
     """Find and align the faces in a photo.
 
-    Heads may be rolled or turned by about 30 degrees. Profiles are missed.
+    Heads may be turned as far as a profile, and rolled by about 30 degrees.
 
     Parameters
     ----------

@@ -66,7 +66,7 @@ def encode_all(picture: Any, min_size: float | None = None) -> Array:
         return _record_of(picture)
     stack = grey_photo(picture)[None]
     faces = search(stack, min_size)
-    records = _records(stack, faces)
+    records = records_of(stack, faces)
     _measure(records, stack, faces.pictures, with_detail=True)
     encode_crops(records)
     return records
@@ -197,10 +197,11 @@ def _faces_in(stack: Array, wanted: Wanted) -> tuple[Indices, Array]:
     faces, _ = possible_subjects(stack, DOUBTFUL, rivals=wanted == "subjects")
     if wanted == "subjects":
         faces = faces.only((faces.scores > 0) | (faces.ranks() == 0))
-    return faces.pictures, _records(stack, faces)
+    return faces.pictures, records_of(stack, faces)
 
 
-def _records(stack: Array, faces: Candidates) -> Array:
+def records_of(stack: Array, faces: Candidates) -> Array:
+    """With the crop, points, confidence and box of each face."""
     frames, records = fit_frames(faces.places), np.zeros(len(faces.scores), FACE)
     if len(records):
         records["crop"] = as_bytes(cut_out(stack, faces.pictures, frames, (CROP_SIDE, CROP_SIDE)))

@@ -21,7 +21,7 @@ from PIL import Image
 from bench import datasets
 from bench.harness import duration, machine, print_header, print_row
 from pcaface.detection.frames import Points, fit_poses
-from pcaface.detection.views import VIEW_LIMITS
+from pcaface.detection.views import view_numbers
 from training import data
 
 ROUNDS = 3
@@ -99,20 +99,26 @@ def shows_subject(boxes: list[list[float]], path: Path) -> bool:
         return any(max(box[2:]) >= SUBJECT * min(image.size) for box in boxes)
 
 
-def groups(finders: dict[str, str], _: Path) -> None:
-    """FairFace has no marks, so its poses are told by YuNet's."""
+def by_pose(paths: list[Path]) -> dict[str, list[Path]]:
+    """FairFace has no marks, so YuNet's tell the pose, where it is sure of them."""
     from training import yunet
 
+    points = np.array([yunet.mark(path, 128).points for path in paths])
+    is_marked = np.isfinite(points).all(axis=1)
+    views, marked = view_numbers(fit_poses(points[is_marked])[1]), list(compress(paths, is_marked))
+    titles = "From the front", "Half turned", "In profile"
+    return {title: list(compress(marked, views == view)) for view, title in enumerate(titles)}
+
+
+def groups(finders: dict[str, str], _: Path) -> None:
     by_group = fairface_groups()
     everyone = [path for paths in by_group.values() for path in paths]
     rows = {"FairFace, all": everyone, **by_group}
     ages = data.table(data.folder() / "photos/fairface.csv")
     for title, wanted in AGES.items():
         rows[title] = [everyone[0].with_name(row["file"]) for row in ages if row["age"] in wanted]
-    yaws = np.abs(fit_poses(np.array([yunet.mark(path, 128).points for path in everyone]))[1])
-    views = np.where(np.isnan(yaws), -1, VIEW_LIMITS.searchsorted(yaws))
-    for view, title in enumerate(["From the front", "Half turned", "In profile"]):
-        rows[title] = list(compress(everyone, views == view))
+    if "YuNet" in finders:
+        rows |= by_pose(everyone)
     for view in "frontal", "profile":
         rows[f"CFP, {view}"] = sorted(data.folder().glob(f"photos/cfp/*/{view}*"))
     paths = sorted({path for own in rows.values() for path in own})

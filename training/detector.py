@@ -15,15 +15,13 @@ from pcaface.detection.verify import Verifier
 from training import data
 from training.descent import learn_fine_step, learn_steps
 from training.examples import repeated
-from training.marked import chances, marked_photos
+from training.marked import chances, read_photos
 from training.parallel import in_processes
 from training.pictures import Stock
 from training.templates import PASS_RATES, learn_templates, passing
 from training.verifier import gather_examples, learn_verifiers
 
-SHEETS = (
-    450  # for the templates and the steps; the verifier gets new ones, which they have not seen
-)
+SHEETS = 450  # for the templates and the steps; the verifiers get new ones
 STRICTER_IN_USE = 2.5  # a loose scan gives training more false alarms
 ALARMS_PER_PICTURE = 1.5 / 500
 TAIL = 0.04  # of the faceless pictures: those whose high scores show how fast they thin out
@@ -49,7 +47,7 @@ def learn_detector(random: Generator, report: Callable[[str], None]) -> Detector
 
 
 def training_stock() -> Stock:
-    photos = marked_photos("training")
+    photos = read_photos("training")
     scenes = [load_image(path) for path in data.scenes("training")]
     return Stock(photos, chances(photos), [photo for photo in photos if photo.is_whole], scenes)
 

@@ -9,7 +9,7 @@ import numpy as np
 from pcaface import load_image
 from pcaface._arrays import Array, Floats
 from pcaface.detection.frames import Points, fit_poses
-from pcaface.detection.views import VIEW_LIMITS
+from pcaface.detection.views import view_numbers
 from pcaface.filters.smoothing import rescaled
 from training import data, yunet
 from training.parallel import in_processes
@@ -35,7 +35,7 @@ class Photo(NamedTuple):
         return self.source.startswith("LFW")
 
 
-def marked_photos(part: data.Part) -> list[Photo]:
+def read_photos(part: data.Part) -> list[Photo]:
     by_hand = data.marked_photos(part)
     sources = {path: "LFW by hand" if path in by_hand else "LFW" for path in data.photos(part)}
     for path, row in data.fairface_rows().items():
@@ -51,7 +51,7 @@ def marked_photos(part: data.Part) -> list[Photo]:
 def chances(photos: list[Photo]) -> Floats:
     """Of being drawn. Turned heads are rare, so each view is given its share."""
     _, yaws = fit_poses(np.array([photo.points for photo in photos]))
-    views, weights = VIEW_LIMITS.searchsorted(np.abs(yaws)), [WEIGHTS[p.source] for p in photos]
+    views, weights = view_numbers(yaws), [WEIGHTS[p.source] for p in photos]
     return weights * (VIEW_SHARES / np.bincount(views, weights))[views]
 
 

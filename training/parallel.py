@@ -2,6 +2,7 @@
 
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -15,8 +16,9 @@ def in_processes(
     work: Callable[[Any], Any], items: Iterable[Any], at_once: int = 1
 ) -> Iterator[Any]:
     """`map`. The processes are forked, so they share the photos and all else that `work` holds."""
-    with multiprocessing.get_context("fork").Pool(initializer=_start, initargs=(work,)) as pool:
-        yield from pool.imap(_do, items, at_once)
+    fork = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(mp_context=fork, initializer=_start, initargs=(work,)) as pool:
+        yield from pool.map(_do, items, chunksize=at_once)
 
 
 def _start(work: Callable[[Any], Any]) -> None:

@@ -83,7 +83,9 @@ def _others(stock: Stock, templates: Templates | None, random: Generator) -> Arr
         places = places[np.argsort(-scores)]
     frames, yaws = fit_poses(places[are_false(places, sheet.points)][:HARDEST])
     rolls, frames[:, 1] = np.angle(frames[:, 1]), np.abs(frames[:, 1])  # the window is upright
-    return _windows(pyramid, frames, np.where(np.abs(yaws) > ROLL_JITTER, yaws, rolls.round(3)) < 0)
+    # A mirrored template turns to the left or, if it is a frontal one, rolls to the left.
+    is_turned = np.abs(yaws) > YAWS[YAWS > 0].min() / 2
+    return _windows(pyramid, frames, np.where(is_turned, yaws, rolls.round(3)) < 0)
 
 
 def _in_integers(weights: Floats) -> Templates:

@@ -27,7 +27,7 @@ class Shortcuts(NamedTuple):
 
     Levels before `first_level` only serve to align. If one of a picture's first few candidates
     scores over `clear`, the others in the same place are left untried. A face narrower than
-    `least_refined` gets no fine step, as a finer search will look at it again.
+    `least_refined` gets no fine step, as a finer search is to follow.
     """
 
     first_level: int = 0

@@ -29,7 +29,8 @@ class Face:
         the picture's edges.
     points : (5, 2) array
         x and y of the eyes, the nose and the mouth's corners, those on the picture's left first. On
-        a turned head, a hidden eye or corner is put on the face's outline, level with the other.
+        a turned head, a hidden eye or corner is put near the face's outline. A point may lie
+        outside the picture, if that cuts the face.
     score : float
         Above zero. The higher it is, the surer the face.
     """

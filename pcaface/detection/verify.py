@@ -18,6 +18,7 @@ from pcaface.linalg import dot_products
 
 HOPEFUL, CERTAIN = -2.5, 5  # between these scores, a second look may change the verdict
 SIZE_PRIOR = 0.4  # lost for each factor e by which a face is narrower than its picture
+CUT_OFF = 5  # lost by a face that the edge of the picture cuts
 
 
 def describe_crops(pyramid: Pyramid, candidates: Candidates, crops: Floats) -> Array:
@@ -43,13 +44,13 @@ def prior(pyramid: Pyramid, faces: Candidates, sides: Floats) -> Floats:
     """What each face's place adds to its score.
 
     A picture has far more small windows than large ones, and so more small false alarms. And what
-    lies beyond its edge cannot speak against a face, so one with a point out there must be certain.
+    lies beyond its edge cannot speak against a face, so one with a point out there must be clear.
     """
     height, width = pyramid.shape
     x, y = faces.places.real - width / 2, faces.places.imag - height / 2
     is_cut = ((np.abs(x) > width / 2) | (np.abs(y) > height / 2)).any(axis=1)
     shares = np.minimum(sides / (height * width) ** 0.5, 1)
-    return np.asarray(SIZE_PRIOR * np.log(shares) - CERTAIN * is_cut)
+    return np.asarray(SIZE_PRIOR * np.log(shares) - CUT_OFF * is_cut)
 
 
 def quadratic_form(coefficients: Array) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pcaface._arrays import Array, Indices
+from pcaface._arrays import Array, Floats, Indices
 from pcaface.detection.candidates import Candidates
 from pcaface.detection.frames import Frames, Points, fit_poses, mirrored, to_picture
 from pcaface.detection.pyramid import Pyramid
@@ -16,18 +16,23 @@ VIEW_LIMITS = np.radians([15, 35])  # of the yaw
 N_VIEWS = len(VIEW_LIMITS) + 1
 
 
+def view_numbers(yaws: Floats) -> Indices:
+    """0 from the front, 1 half turned, 2 in profile."""
+    return VIEW_LIMITS.searchsorted(np.abs(yaws))
+
+
 class Views(NamedTuple):
     """How some candidates are seen."""
 
     frames: Frames
     pictures: Indices
     is_mirrored: Array
-    numbers: Indices  # 0 from the front, 1 half turned, 2 in profile
+    numbers: Indices
 
     @classmethod
     def of(cls, candidates: Candidates) -> Self:
         frames, yaws = fit_poses(candidates.places)
-        return cls(frames, candidates.pictures, yaws < 0, VIEW_LIMITS.searchsorted(np.abs(yaws)))
+        return cls(frames, candidates.pictures, yaws < 0, view_numbers(yaws))
 
     def describe(self, pyramid: Pyramid, side: int, extent: float) -> Array:
         return pyramid.describe(self.frames, side, extent, self.pictures, self.is_mirrored)

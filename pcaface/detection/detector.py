@@ -18,7 +18,7 @@ from pcaface.detection.verify import CERTAIN, HOPEFUL, Verifier, prior
 
 DETECTOR_FILE = Path(__file__).with_name("detector.npz")
 CANDIDATES_AT_ONCE = 48  # their crops and histograms stay in the cache
-FINE_REPEATS = 2
+FINE_REPEATS = 3
 FIRST_TRIED = 3
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcaface._arrays import Array, Floats, Shape, ignoring_underflow, is_integer
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.frames import boxes, fit_frames
+from pcaface.detection.frames import boxes, crop_frames, fit_frames
 from pcaface.detection.search import cut_out, search
 from pcaface.detection.upright import without_stale_tag
 from pcaface.images.decoding import as_size
@@ -49,7 +49,7 @@ class Face:
     def crop(self, size: int | Shape = CROP_SIDE, *, rounded: bool = True) -> Array:
         """The face in grey, turned upright and scaled so that its features have fixed places.
 
-        A turned head stays turned, with its eyes and mouth at the usual heights.
+        A turned head stays turned. Its crop is a little closer than its box, and nearer the nose.
 
         Parameters
         ----------
@@ -120,8 +120,9 @@ def grey_photo(picture: Any, name: str = "a picture in images") -> Array:
 
 def as_faces(picture: Array, found: Candidates) -> list[Face]:
     """What `search` found in one picture."""
-    frames, faces = fit_frames(found.places), []
-    own, around = (boxes(frames * (1, extent), picture.shape).tolist() for extent in (1, 2))
+    frames, faces = crop_frames(found.places), []
+    own = boxes(fit_frames(found.places), picture.shape).tolist()
+    around = boxes(frames * (1, 2), picture.shape).tolist()
     for i, (x, y, width, height) in enumerate(around):
         points, score = found.places[i, :, None].view(float).copy(), float(found.scores[i])
         surroundings = picture[y : y + height, x : x + width].copy()

@@ -60,6 +60,16 @@ def fit_frames(points: Points) -> Frames:
     return fit_poses(points)[0]
 
 
+def crop_frames(points: Points) -> Frames:
+    """The frames that carry `MEAN_POINTS` nearest to these points, by least squares.
+
+    A crop keeps the features nearest their usual places, which suits recognition at any yaw.
+    """
+    frames = np.matvec(_FIT[:2], points)
+    frames[:, 0] -= frames[:, 1] * MEAN_POINTS.mean()
+    return frames
+
+
 def mirrored(points: Points) -> Points:
     """The points of a face's mirror image, about x = 0."""
     return -points.take(MIRRORED_POINTS, axis=-1).conj()

@@ -13,7 +13,7 @@ import numpy as np
 from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface.detection.candidates import Candidates
 from pcaface.detection.detector import FULL_SEARCH, Shortcuts
-from pcaface.detection.frames import boxes, fit_frames
+from pcaface.detection.frames import boxes, crop_frames, fit_frames
 from pcaface.detection.pyramid import BOX, LEVELS_PER_OCTAVE
 from pcaface.detection.search import NO_FACES, SMALLEST_MIN_SIZE, cut_out, search, usual_min_size
 from pcaface.filters.smoothing import rescaled
@@ -127,7 +127,7 @@ def main_crops(pictures: Iterable[Array], shape: Shape) -> Iterator[Array | None
     """`Face.crop` of the main face in each grey picture, or None if it shows no face."""
     for stack in stacks(pictures):
         faces, _ = possible_subjects(stack, 0, rivals=False)
-        crops = cut_out(stack, faces.pictures, fit_frames(faces.places), shape)
+        crops = cut_out(stack, faces.pictures, crop_frames(faces.places), shape)
         if stack.dtype == np.uint8:
             crops = np.rint(crops).astype(np.uint8)
         by_picture = dict(zip(faces.pictures.tolist(), crops, strict=True))

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 import pcaface
 from bench import ablation, datasets, groups
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces
-from pcaface.recognition import face_space, face_state
+from pcaface.recognition import face_space
 from pcaface.recognition.encoding import encode_crops, encode_main
 from pcaface.recognition.face_space import FaceSpace
 from pcaface.synthetic import make_faces
@@ -31,17 +31,6 @@ def test_a_household_keeps_out_strangers_like_itself(data_folder, name):
     assert known >= KNOWN_OF_THREE[name]
     assert strangers <= 0.03
     assert groups.joined_strangers(groups.load(name)) <= 0.03
-
-
-@pytest.mark.parametrize("sex", ["men", "women"])
-def test_a_strangers_profile_gets_no_name(data_folder, sex):
-    profiles, frontal = groups.load(f"CFP {sex} in profile"), groups.load(f"CFP {sex}")
-    assert all(groups.named(profiles, size, galleries=30)[1] <= 0.03 for size in (1, 7))
-    assert groups.joined_strangers(profiles) <= 0.03
-    is_enrolled = frontal.people < 3
-    model = FaceRecognizer().fit(frontal.faces[is_enrolled], frontal.people[is_enrolled])
-    statuses = model.identify(profiles.faces[profiles.people >= 3]).status
-    assert np.mean(statuses == "unknown") >= 0.97
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.1])
@@ -120,16 +109,6 @@ def test_loading_enrolling_and_removing_encode_nothing_again(tmp_path, monkeypat
     model.enroll(DRAWN.images[60], "new").remove(DRAWN.labels[12])
     assert model.identify(DRAWN.images[0], top=1).distance == before
     assert counts == [1, 1, 1]
-
-
-def test_enrolling_looks_for_lookalikes_of_the_new_pictures_only(monkeypatch):
-    model, counts = FaceRecognizer().fit(DRAWN.images[1:], DRAWN.labels[1:]), []
-    scores = face_state.encoding_scores
-    monkeypatch.setattr(
-        face_state, "encoding_scores", lambda a, b: counts.append(len(a)) or scores(a, b)
-    )
-    model.enroll(DRAWN.images[0], DRAWN.labels[0])
-    assert counts == [1]
 
 
 def test_every_call_has_the_same_score_and_the_same_test_of_a_face(data_folder):

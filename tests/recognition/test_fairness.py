@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 import pcaface
 from bench import ablation, datasets, groups
 from pcaface import Eigenfaces, FaceRecognizer, Fisherfaces
-from pcaface.recognition import face_space
+from pcaface.recognition import face_space, face_state
 from pcaface.recognition.encoding import encode_crops, encode_main
 from pcaface.recognition.face_space import FaceSpace
 from pcaface.synthetic import make_faces
@@ -109,6 +109,16 @@ def test_loading_enrolling_and_removing_encode_nothing_again(tmp_path, monkeypat
     model.enroll(DRAWN.images[60], "new").remove(DRAWN.labels[12])
     assert model.identify(DRAWN.images[0], top=1).distance == before
     assert counts == [1, 1, 1]
+
+
+def test_enrolling_looks_for_lookalikes_of_the_new_pictures_only(monkeypatch):
+    model, counts = FaceRecognizer().fit(DRAWN.images[1:], DRAWN.labels[1:]), []
+    scores = face_state.encoding_scores
+    monkeypatch.setattr(
+        face_state, "encoding_scores", lambda a, b: counts.append(len(a)) or scores(a, b)
+    )
+    model.enroll(DRAWN.images[0], DRAWN.labels[0])
+    assert counts == [1]
 
 
 def test_every_call_has_the_same_score_and_the_same_test_of_a_face(data_folder):

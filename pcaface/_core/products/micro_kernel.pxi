@@ -129,7 +129,9 @@ cdef inline void add_row_tile(const Tile* tile, bint of_differences) noexcept no
         totals[part] = splat(0)
     for k from 0 <= k < whole by LANES:
         for part in range(ROW_VECTORS):
-            load_transposed(columns + part * LANES, k, square)
+            for v in range(LANES):
+                square[v] = load(columns[part * LANES + v] + k)
+            transpose(square)
             for v in range(LANES):
                 totals[part] = accumulate(
                     totals[part], splat(tile.a[k + v]), square[v], of_differences

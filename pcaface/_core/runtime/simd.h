@@ -7,7 +7,6 @@
 #define PCAFACE_SIMD_H
 
 #include <math.h>
-#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -145,15 +144,6 @@ OP words dot_halves(words sum, words a, words b) {
     __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b)));
     return sum;
 }
-/* Loading each half into its place spares the slow shuffles across the middle of a register. */
-OP void load_transposed(const double *const *rows, ptrdiff_t k, vec *square) {
-    for (int j = 0; j < 4; j += 2) {
-        vec even = _mm256_loadu2_m128d(rows[2] + k + j, rows[0] + k + j);
-        vec odd = _mm256_loadu2_m128d(rows[3] + k + j, rows[1] + k + j);
-        square[j] = _mm256_unpacklo_pd(even, odd), square[j + 1] = _mm256_unpackhi_pd(even, odd);
-    }
-}
-#define load_transposed load_transposed
 /* Pixels are widened to 16 bits, since the byte instruction (pmaddubsw) saturates. */
 #define dot_words dot_halves
 
@@ -295,13 +285,6 @@ OP vec swap_lanes(vec v, int m) {
     mask order;
     for (int i = 0; i < LANES; i++) order[i] = i;
     return __builtin_shuffle(v, order ^ m);
-}
-#endif
-
-#ifndef load_transposed
-OP void load_transposed(const double *const *rows, ptrdiff_t k, vec *square) {
-    for (int i = 0; i < LANES; i++) square[i] = load(rows[i] + k);
-    transpose(square);
 }
 #endif
 

@@ -38,7 +38,6 @@ cdef extern from "simd.h" nogil:
     vec choose(mask m, vec if_true, vec if_false)
     bint any_lane(mask m)
     void transpose(vec* rows)  # LANES x LANES, in place
-    void load_transposed(const double** rows, Py_ssize_t k, vec* square)  # from column k on
     vec swap_lanes(vec v, int m)  # lane i takes lane i ^ m
     mask earlier_lanes(int m)  # those for which i < i ^ m
     vec lane_sums(vec* rows)  # lane i is the sum of rows[i], for LANES rows, which it destroys

@@ -49,7 +49,7 @@ def possible_subjects(
     # A point z of the turned picture lies at origin + axis * z in the given one.
     for turns, origin, axis in (1, width, 1j), (-1, 1j * height, -1j):
         empty = np.arange(len(pictures))
-        if not len(empty := empty[~_are_among(empty, found.pictures[found.scores > 0])]):
+        if not len(empty := empty[~_are_among(empty, found.pictures[found.scores > SETTLED])]):
             break
         turned = np.ascontiguousarray(np.rot90(pictures[empty], turns, (1, 2)))
         faces, prominence = upright_subjects(turned, 0, rivals=rivals)

@@ -100,6 +100,12 @@ def test_a_face_cut_by_the_edge_has_a_box_inside_the_picture(portrait):
     assert cut[:height, :width].shape == (height, width)
 
 
+def test_a_faint_false_alarm_does_not_keep_a_photo_on_its_side(data_folder):
+    photo = load_image(data_folder / "photos/lfw/George_W_Bush/George_W_Bush_0033.jpg")
+    upright, turned = main_crops([photo, np.rot90(photo, -1)], (16, 16))
+    assert np.corrcoef(upright.ravel(), turned.ravel())[0, 1] > 0.99
+
+
 def test_every_form_of_a_picture_gives_the_same_face(portrait, tmp_path):
     Image.fromarray(portrait).save(tmp_path / "a.png")
     exif = Image.Exif()

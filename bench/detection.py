@@ -1,8 +1,8 @@
 """The tables of docs/finding-faces.md.
 
-python -m bench.detection [--dlib PYTHON] [--opencv4 PYTHON] [accuracy] [speed]
+python -m bench.detection [--dlib PYTHON] [--opencv4 PYTHON] [--yunet] [accuracy] [groups] [speed]
 
-Each peer runs in its own environment, whose interpreter the option names.
+dlib and Haar run in their own environments, whose interpreters the options name.
 """
 
 import argparse
@@ -10,6 +10,8 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from itertools import compress
 from pathlib import Path
 from statistics import median
 
@@ -18,10 +20,13 @@ from PIL import Image
 
 from bench import datasets
 from bench.harness import duration, machine, print_header, print_row
-from pcaface.detection.frames import Points
+from pcaface.detection.frames import Points, fit_poses
+from pcaface.detection.views import view_numbers
 from training import data
 
 ROUNDS = 3
+SUBJECT = 1 / 3  # of the side of a crop
+AGES = {"Under 10": ("0-2", "3-9"), "60 or over": ("60-69", "more than 70")}
 
 
 def run(finder: str, python: str, paths: list[Path], min_size: int | None, *how: str) -> list[dict]:
@@ -79,6 +84,59 @@ def accuracy(finders: dict[str, str], folder: Path) -> None:
         )  # fmt: skip
 
 
+def fairface_groups() -> dict[str, list[Path]]:
+    """The photos of each race and gender."""
+    groups = defaultdict(list)
+    for row in data.table(data.folder() / "photos/fairface.csv"):
+        name = f"{row['race'].replace('_', ' or ')}, {row['gender'].lower()}"
+        groups[name].append(data.folder() / "photos/fairface" / row["file"])
+    return dict(sorted(groups.items()))
+
+
+def shows_subject(boxes: list[list[float]], path: Path) -> bool:
+    """In a crop of one head, a small box is someone else or a false alarm."""
+    with Image.open(path) as image:
+        return any(max(box[2:]) >= SUBJECT * min(image.size) for box in boxes)
+
+
+def by_pose(paths: list[Path]) -> dict[str, list[Path]]:
+    """FairFace has no marks, so YuNet's tell the pose, where it is sure of them."""
+    from training import yunet
+
+    points = np.array([yunet.mark(path, 128).points for path in paths])
+    is_marked = np.isfinite(points).all(axis=1)
+    views, marked = view_numbers(fit_poses(points[is_marked])[1]), list(compress(paths, is_marked))
+    titles = "From the front", "Half turned", "In profile"
+    return {title: list(compress(marked, views == view)) for view, title in enumerate(titles)}
+
+
+def groups(finders: dict[str, str], _: Path) -> None:
+    by_group = fairface_groups()
+    everyone = [path for paths in by_group.values() for path in paths]
+    rows = {"FairFace, all": everyone, **by_group}
+    ages = data.table(data.folder() / "photos/fairface.csv")
+    for title, wanted in AGES.items():
+        rows[title] = [everyone[0].with_name(row["file"]) for row in ages if row["age"] in wanted]
+    if "YuNet" in finders:
+        rows |= by_pose(everyone)
+    for view in "frontal", "profile":
+        rows[f"CFP, {view}"] = sorted(data.folder().glob(f"photos/cfp/*/{view}*"))
+    paths = sorted({path for own in rows.values() for path in own})
+    found = [
+        {
+            p
+            for p, r in zip(paths, run(*finder, paths, None), strict=True)
+            if shows_subject(r["boxes"], p)
+        }
+        for finder in finders.items()
+    ]
+    print_header("Found", "Photos", *finders)
+    for title, own in rows.items():
+        print_row(
+            title, len(own), *(f"{len(seen.intersection(own)) / len(own):.1%}" for seen in found)
+        )
+
+
 def speed(finders: dict[str, str], folder: Path) -> None:
     """One thread each, on every sixth CMU+MIT picture, stretched to the size in hand."""
     print_header("Work", *finders)
@@ -102,13 +160,19 @@ def speed(finders: dict[str, str], folder: Path) -> None:
 
 
 def main() -> None:
-    tables = {"accuracy": accuracy, "speed": speed}
+    tables = {"accuracy": accuracy, "groups": groups, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help="accuracy or speed; or both")
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help="accuracy, groups or speed")
     parser.add_argument("--dlib", metavar="PYTHON")
     parser.add_argument("--opencv4", metavar="PYTHON")
+    parser.add_argument("--yunet", action="store_const", const=sys.executable)
     options = parser.parse_args()
-    finders = {"pcaface": sys.executable, "dlib": options.dlib, "haar": options.opencv4}
+    finders = {
+        "pcaface": sys.executable,
+        "dlib": options.dlib,
+        "Haar": options.opencv4,
+        "YuNet": options.yunet,
+    }
     print(machine(), end="\n\n")
     for table in options.tables or tables:
         with tempfile.TemporaryDirectory() as folder:

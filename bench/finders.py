@@ -4,12 +4,15 @@ python -m bench.finders FINDER MIN_SIZE [array|path] < paths.json; a MIN_SIZE of
 """
 
 import json
+import os
 import sys
 import time
 
 import numpy as np
 
 DLIB_SMALLEST = 80  # pixels; for smaller faces its users enlarge the picture by powers of two
+YUNET_SMALLEST = 20  # pixels; for larger faces it is given a smaller picture, to save it time
+YUNET_SCORE = 0.7
 
 
 def pcaface_finder(min_size):
@@ -47,9 +50,32 @@ def haar_finder(min_size):
     return lambda path: cv2.imread(path, cv2.IMREAD_GRAYSCALE), find
 
 
+def yunet_finder(min_size):
+    import cv2
+
+    cv2.setNumThreads(1)
+    model = os.environ["PCAFACE_TRAINING_DATA"] + "/yunet_n_640_640.onnx"
+    network = cv2.FaceDetectorYN.create(model, "", (32, 32), YUNET_SCORE)
+    scale = min(YUNET_SMALLEST / (min_size or YUNET_SMALLEST), 1)
+
+    def find(image):
+        small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        network.setInputSize(small.shape[1::-1])
+        faces = network.detect(small)[1]
+        faces = np.empty((0, 15)) if faces is None else faces / scale
+        return faces[:, :4].tolist(), faces[:, 4:8].reshape(-1, 2, 2).tolist()
+
+    return cv2.imread, find
+
+
 def main(finder, min_size, how="array"):
-    make = {"pcaface": pcaface_finder, "dlib": dlib_finder, "haar": haar_finder}[finder]
-    read, find = make(int(min_size))
+    finders = {
+        "pcaface": pcaface_finder,
+        "dlib": dlib_finder,
+        "Haar": haar_finder,
+        "YuNet": yunet_finder,
+    }
+    read, find = finders[finder](int(min_size))
     results = []
     for path in json.load(sys.stdin):
         opened = time.perf_counter()

@@ -40,10 +40,10 @@ def lfw(*, women: bool) -> Albums:
     return [album for album in albums if (album[0].parent.name in names) == women]
 
 
-def cfp(sex: str) -> Albums:
+def cfp(sex: str, view: str = "frontal") -> Albums:
     for row in data.table(data.folder() / data.CFP_PEOPLE)[data.CFP_TRAINING :]:
         if row["sex"] == sex:
-            yield sorted(data.folder().glob(f"photos/cfp/{row['person']}/frontal*"))
+            yield sorted(data.folder().glob(f"photos/cfp/{row['person']}/{view}*"))
 
 
 def children(ages: range) -> Albums:
@@ -73,6 +73,8 @@ GROUPS: dict[str, tuple[Callable[[], Albums], int]] = {
     "LFW women": (lambda: lfw(women=True), 5),
     "CFP men": (lambda: cfp("male"), 5),
     "CFP women": (lambda: cfp("female"), 5),
+    "CFP men in profile": (lambda: cfp("male", "profile"), 3),
+    "CFP women in profile": (lambda: cfp("female", "profile"), 3),
     "Children under 6": (lambda: children(range(6)), 3),
     "Children of 6 to 12": (lambda: children(range(6, 13)), 3),
     "Babies": (lambda: fairface(lambda row: row["age"] == "0-2"), 1),

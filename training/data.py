@@ -30,7 +30,7 @@ def folder() -> Path:
 
 
 def training_folder() -> Path:
-    """The sets that only the face space learns from, which are too large to keep for the tests."""
+    """The sets that are only learnt from, which are too large to keep for the tests."""
     if not os.environ.get("PCAFACE_TRAINING_DATA"):
         raise SystemExit("set PCAFACE_TRAINING_DATA as well (see docs/development.md)")
     return Path(os.environ["PCAFACE_TRAINING_DATA"])
@@ -48,19 +48,40 @@ def photos_by_person() -> dict[str, list[Path]]:
 
 
 @cache
-def people(part: Part) -> list[str]:
-    """The test people are those of LFW 62, LFW 15, LFW 200 and CFP's tests, and a few more."""
+def _test_people() -> set[str]:
+    """Those of LFW 62, LFW 15, LFW 200 and CFP's tests, and a few more."""
     counts = {name: len(photos) for name, photos in photos_by_person().items()}
     test = {name for name, count in counts.items() if count >= 16}
     test.update([name for name, count in counts.items() if 4 <= count <= 6][:200])
     test.update(row["lfw_name"] for row in table(folder() / CFP_PEOPLE)[CFP_TRAINING:])
+    return test
 
-    def part_of(name: str) -> Part:
-        if name in test:
-            return "test"
-        return "validation" if zlib.crc32(name.encode()) < VALIDATION_PEOPLE * 2**32 else "training"
 
-    return [name for name in counts if part_of(name) == part]
+def part_of(person: str) -> Part:
+    if person in _test_people():
+        return "test"
+    return "validation" if zlib.crc32(person.encode()) < VALIDATION_PEOPLE * 2**32 else "training"
+
+
+def people(part: Part) -> list[str]:
+    """Of LFW."""
+    return [name for name in photos_by_person() if part_of(name) == part]
+
+
+def cfp_folders() -> dict[str, Path]:
+    """CFP's first people. Someone who is also in LFW is one person, under the name given there."""
+    rows = table(folder() / CFP_PEOPLE)[:CFP_TRAINING]
+    return {
+        row["lfw_name"] or f"CFP {row['person']}": training_folder() / "cfp" / row["person"]
+        for row in rows
+    }
+
+
+def fairface_rows() -> dict[Path, dict[str, str]]:
+    """The age, gender and race in each training photo. There is one photo of each person."""
+    rows = table(training_folder() / "fairface_label_train.csv")
+    paths = {training_folder() / "fairface" / Path(row["file"]).name: row for row in rows}
+    return {path: row for path, row in paths.items() if path.exists()}
 
 
 def photos(part: Part) -> list[Path]:

@@ -1,79 +1,125 @@
 """Learn the steps of supervised descent, each from the errors that the steps before it leave."""
 
-from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
-from pcaface._arrays import Floats
+from pcaface._arrays import Array, Floats
 from pcaface.detection.align import Step, descend
-from pcaface.detection.frames import Frames, Points, fit_frames, to_frame
-from pcaface.detection.pyramid import Pyramid
+from pcaface.detection.candidates import Candidates
+from pcaface.detection.frames import Points, fit_poses, to_frame, to_picture, turned_points
 from pcaface.detection.scan import Templates
+from pcaface.detection.views import N_VIEWS, Views
+from training.examples import are_false, best_for_each, repeated, stacked
 from training.linear import logistic_regression, ridge_regression
-from training.pictures import Sheet
+from training.parallel import in_processes
+from training.pictures import Sheet, Stock
 
 STARTS = 2  # candidates learnt from, for each face
-NEAR = 0.33  # a candidate belongs to a face if `misfit` is below this
-RIDGE = 0.5
-NEGATIVES = 40_000
-# Each step's pixels and face boxes across, the share of true candidates that it may drop, and how
+NEAR = 0.33  # a candidate belongs to a face if its misfit is below this
+RIDGE, GATE_PENALTY = 0.5, 20
+NEGATIVES = 80_000
+# Each step's pixels and face boxes across, the share of false alarms that it lets through, and how
 # many faceless pictures it learns that from. A face has several candidates, so few faces are lost.
-PLAN = [(40, 1.4, 0.012, 200), (40, 1.4, 0.008, 500), (40, 1.25, 0.008, 800)]
+PLAN = [(32, 1.3, 0.2, 600), (32, 1.25, 0.35, 1500), (40, 1.25, 0.4, 2500)]
 FINE_SIDE, FINE_EXTENT, FINE_RIDGE = 64, 1.0, 2.5
-FINE_ERRORS = (0.018, 0.035)  # of a frame's centre and axis after those steps, in face boxes
-SHARP_ENOUGH = 26  # a sheet's `min_size`
-
-
-def misfit(frames: Frames, truths: Frames) -> Floats:
-    """About how far a point of the face is from its place, in face boxes. They broadcast."""
-    shift, turn = np.moveaxis(np.abs((frames - truths) / truths[..., 1:]), -1, 0)
-    return np.asarray(np.hypot(shift, turn / 2))
-
-
-def starts(sheet: Sheet, templates: Templates) -> tuple[Frames, Points]:
-    """The best candidates that a scan finds for each face, and the true points of each."""
-    frames, scores, _ = templates.scan(sheet.pyramid())
-    is_near = misfit(frames, fit_frames(sheet.points)[:, None]) < NEAR
-    best = np.argsort(np.where(is_near, -scores, np.inf), axis=1)[:, :STARTS]
-    faces, ranks = np.nonzero(np.take_along_axis(is_near, best, axis=1))
-    return frames[best[faces, ranks]], sheet.points[faces]
+FINE_SHEETS, FINE_BOX_SIDES = 400, (40, 80)
+FINE_ERRORS = (0.018, 0.035)  # of a frame's centre and axis after those steps, in face boxes...
+FINE_YAW_ERROR = np.radians(6)  # ...and of its yaw
+# People's marks are more exact than YuNet's. They are drawn more often, and weigh more, by these.
+BY_HAND_DRAWN, BY_HAND_TRUSTED = 4, 10
 
 
 def learn_steps(
-    sheets: list[Sheet],
-    templates: Templates,
-    faceless: Callable[[int], Iterable[Pyramid]],
-    random: np.random.Generator,
+    sheets: list[Sheet], stock: Stock, templates: Templates, random: Generator
 ) -> list[Step]:
-    frames, truths = zip(*(starts(sheet, templates) for sheet in sheets), strict=True)
-    ends = np.cumsum([len(f) for f in frames])[:-1]
-    current, points = np.concatenate(frames), np.concatenate(truths)
+    starts = list(in_processes(lambda i: _starts(sheets[i], templates), range(len(sheets))))
     steps: list[Step] = []
-    for side, extent, dropped, n_pictures in PLAN:
-        parts = zip(sheets, np.split(current, ends), strict=True)
-        features = np.concatenate([s.pyramid().describe(own, side, extent) for s, own in parts])
-        weights, biases = ridge_regression(features, to_frame(current, points).view(float), RIDGE)
-        others = []
-        for pyramid in faceless(n_pictures):
-            found = descend(steps, pyramid, templates.scan(pyramid)).places
-            found = random.permutation(found)[: 2 * NEGATIVES // n_pictures]
-            others.append(pyramid.describe(found, side, extent))
-        gate, _ = logistic_regression(features[::2], np.concatenate(others), 0.05)
-        limit = np.quantile(features[1::2] @ gate.astype(np.float32), dropped)
-        steps.append(Step(side, extent, np.vstack([weights, gate]), np.append(biases, -limit)))
-        current = fit_frames(steps[-1].predict(features, current)[0])
+    for side, extent, passed, n_pictures in PLAN:
+        describe = partial(_faces, sheets, starts, steps, (side, extent))
+        faces, targets, views = stacked(in_processes(describe, range(len(sheets))))
+        most = 2 * NEGATIVES // n_pictures
+        mine = partial(_false_alarms, stock, templates, steps, (side, extent), most)
+        others, other_views = stacked(repeated(mine, n_pictures, random))
+        weights, biases = _regressions(faces, targets, views, RIDGE, np.ones(len(faces)))
+        scores = []
+        for view in range(N_VIEWS):
+            false = others[other_views == view]
+            gate = logistic_regression(faces[views == view], false, GATE_PENALTY)
+            weights[view, -1], biases[view, -1] = gate
+            scores.append(false @ weights[view, -1] + biases[view, -1])
+        biases[:, -1] -= np.quantile(np.concatenate(scores), 1 - passed)
+        steps.append(Step(side, extent, weights, biases))
     return steps
 
 
-def learn_fine_step(sheets: list[Sheet], random: np.random.Generator) -> Step:
-    """From frames that are slightly off, at random. It drops nobody."""
-    features, targets = [], []
-    for sheet in (sheet for sheet in sheets if sheet.min_size > SHARP_ENOUGH):
-        frames = fit_frames(sheet.points)
-        frames += frames[:, 1:] * random.normal(size=(len(frames), 4)).view(complex) * FINE_ERRORS
-        features.append(sheet.pyramid().describe(frames, FINE_SIDE, FINE_EXTENT))
-        targets.append(to_frame(frames, sheet.points).view(float))
-    weights, biases = ridge_regression(
-        np.concatenate(features), np.concatenate(targets), FINE_RIDGE
-    )
-    return Step(FINE_SIDE, FINE_EXTENT, np.vstack([weights, 0 * weights[0]]), np.append(biases, 0))
+def learn_fine_step(stock: Stock, random: Generator) -> Step:
+    """From poses that are slightly off, at random. It drops nobody."""
+    chances = stock.chances * [BY_HAND_DRAWN if photo.is_by_hand else 1 for photo in stock.photos]
+    make = partial(_nearly_aligned, stock._replace(chances=chances / chances.sum()))
+    faces, targets, views, trust = stacked(repeated(make, FINE_SHEETS, random))
+    return Step(FINE_SIDE, FINE_EXTENT, *_regressions(faces, targets, views, FINE_RIDGE, trust))
+
+
+def _regressions(
+    faces: Array, targets: Floats, views: Array, ridge: float, trust: Floats
+) -> tuple[Array, Floats]:
+    """A step's weights and biases, with a score of zero."""
+    biases = np.zeros((N_VIEWS, targets.shape[1] + 1))
+    weights = np.zeros((*biases.shape, faces.shape[1]), np.float32)
+    for view in range(N_VIEWS):
+        own = views == view
+        fitted = ridge_regression(faces[own], targets[own], ridge, trust[own])
+        weights[view, :-1], biases[view, :-1] = fitted
+    return weights, biases
+
+
+def _starts(sheet: Sheet, templates: Templates) -> Candidates:
+    """The best candidates for each face. No step reads a score, so that is the face's number."""
+    found = templates.scan(sheet.pyramid())
+    owners, rows = best_for_each(found.places, found.scores, sheet.points, NEAR, STARTS)
+    return found.only(rows)._replace(scores=owners)
+
+
+def _faces(
+    sheets: list[Sheet],
+    starts: list[Candidates],
+    steps: list[Step],
+    crop: tuple[int, float],
+    i: int,
+) -> tuple[Array, ...]:
+    found = descend(steps, pyramid := sheets[i].pyramid(), starts[i])
+    views = Views.of(found)
+    features = views.describe(pyramid, *crop).astype(np.float16)
+    return features, _targets(views, sheets[i].points[found.scores]), views.numbers
+
+
+def _false_alarms(
+    stock: Stock,
+    templates: Templates,
+    steps: list[Step],
+    crop: tuple[int, float],
+    most: int,
+    random: Generator,
+) -> tuple[Array, ...]:
+    sheet = stock.clutter(random)
+    found = descend(steps, pyramid := sheet.pyramid(), templates.scan(pyramid))
+    rows = random.permutation(np.flatnonzero(are_false(found.places, sheet.points)))[:most]
+    views = Views.of(found.only(rows))
+    return views.describe(pyramid, *crop).astype(np.float16), views.numbers
+
+
+def _nearly_aligned(stock: Stock, random: Generator) -> tuple[Array, ...]:
+    sheet = stock.faces(random, FINE_BOX_SIDES)
+    frames, yaws = fit_poses(sheet.points)
+    frames += frames[:, 1:] * random.normal(size=(len(frames), 4)).view(complex) * FINE_ERRORS
+    places = to_picture(frames, turned_points(random.normal(yaws, FINE_YAW_ERROR)))
+    views = Views.of(Candidates(places, np.zeros(len(yaws)), np.zeros(len(yaws), int)))
+    features = views.describe(sheet.pyramid(), FINE_SIDE, FINE_EXTENT).astype(np.float16)
+    trust = np.where(sheet.is_by_hand, BY_HAND_TRUSTED, 1)
+    return features, _targets(views, sheet.points), views.numbers, trust
+
+
+def _targets(views: Views, points: Points) -> Floats:
+    return np.ascontiguousarray(views.reflect(to_frame(views.frames, points))).view(float)

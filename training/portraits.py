@@ -39,20 +39,18 @@ def lfw(names: list[str]) -> Iterator[Portrait]:
 
 
 def cfp() -> Iterator[Portrait]:
-    """Someone who is also in LFW is one person, and is left out if that is a test person."""
-    tested = set(data.people("test"))
-    for row in data.table(data.folder() / data.CFP_PEOPLE)[: data.CFP_TRAINING]:
-        if row["lfw_name"] not in tested:
-            for path in sorted((data.training_folder() / "cfp" / row["person"]).glob("frontal/*")):
-                yield Portrait(path, row["lfw_name"] or f"CFP {row['person']}", "CFP")
+    for person, folder in data.cfp_folders().items():
+        if data.part_of(person) != "test":
+            for view, group in ("frontal", "CFP"), ("profile", "CFP profiles"):
+                yield from (
+                    Portrait(p, person, group) for p in sorted(folder.glob(f"{view}/*.jpg"))
+                )
 
 
 def fairface() -> Iterator[Portrait]:
-    """One picture of each person."""
-    for row in data.table(data.training_folder() / "fairface_label_train.csv"):
-        if (path := data.training_folder() / "fairface" / Path(row["file"]).name).exists():
-            group = YOUNG.get(row["age"], f"{row['race']} {row['gender']}")
-            yield Portrait(path, f"FairFace {path.stem}", f"FairFace {group}")
+    for path, row in data.fairface_rows().items():
+        group = YOUNG.get(row["age"], f"{row['race']} {row['gender']}")
+        yield Portrait(path, f"FairFace {path.stem}", f"FairFace {group}")
 
 
 def drawn() -> Iterator[Portrait]:

@@ -1,18 +1,17 @@
 """The aligned face of each portrait, and of copies that other cameras took of it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import pcaface
 from pcaface._arrays import Array, Indices, pieces
 from pcaface.detection.frames import Points
 from pcaface.detection.main_faces import upright_subjects
-from pcaface.recognition.encoding import detect, is_face
+from pcaface.recognition.encoding import detect, is_face, records_of
 from pcaface.recognition.face_space import descriptions
 from training.cameras import KINDS, any_camera
+from training.parallel import in_processes
 from training.portraits import CHILDREN, Portrait
 
 ORIGINAL = 0  # the kind of a photo as it is; those of its copies follow `KINDS`, from 1
@@ -47,12 +46,7 @@ def take_samples(portraits: Sequence[Portrait]) -> Samples:
 
 def describe(crops: Array, points: Array) -> Array:
     parts = zip(*(pieces(column, DESCRIBED_AT_ONCE) for column in (crops, points)), strict=True)
-    return np.concatenate(in_processes(_descriptions, parts, 1))
-
-
-def in_processes(work: Callable[[Any], Any], items: Iterable[Any], at_once: int) -> list[Any]:
-    with ProcessPoolExecutor(initializer=pcaface.set_num_threads, initargs=(1,)) as pool:
-        return list(pool.map(work, items, chunksize=at_once))
+    return np.concatenate(list(in_processes(_descriptions, parts)))
 
 
 def main_points(photo: Array) -> Points | None:
@@ -72,18 +66,19 @@ def _descriptions(part: tuple[Array, Array]) -> Array:
 def _pictures_of(numbered: tuple[int, Portrait]) -> list[tuple[Any, ...]]:
     number, portrait = numbered
     photo, random = portrait.load(), np.random.default_rng([0, number])
-    if (points := main_points(photo)) is None:
+    found, _ = upright_subjects(photo[None], 0, rivals=False)
+    if not len(found.scores):
         return []
     is_plentiful = (
         portrait.group.startswith(("FairFace", "drawn")) and portrait.group not in CHILDREN
     )
     kinds = [random.choice(len(KINDS), p=KIND_SHARES)] if is_plentiful else range(len(KINDS))
-    faces = {ORIGINAL: main_face(photo)[0]}
+    faces = {ORIGINAL: records_of(photo[None], found)[0]}
     for kind in kinds:
-        copy = any_camera(KINDS[kind], random).photograph(photo, points, random)
+        copy = any_camera(KINDS[kind], random).photograph(photo, found.places[0], random)
         faces[1 + kind] = main_face(copy)[0]
     return [
         (face["crop"], face["points"], face["confidence"], kind, portrait.person, portrait.group)
         for kind, face in faces.items()
-        if is_face(face) and is_face(faces[ORIGINAL])
+        if is_face(face)
     ]

@@ -11,8 +11,9 @@ from pcaface.recognition import face_space
 from pcaface.recognition.encoding import is_face, joined, set_encodings
 from pcaface.recognition.labels import person_means
 from training.cameras import KINDS, UNFORESEEN, Camera, any_camera
+from training.parallel import in_processes
 from training.portraits import Portrait
-from training.samples import in_processes, main_face, main_points
+from training.samples import main_face, main_points
 
 ORDINARY = "as taken", "poor"
 # The cameras for a group that has several photos of its people, and for one that has not
@@ -47,7 +48,7 @@ def photograph_studios(portraits: Sequence[Portrait]) -> list[Studio]:
         for group, people in groups.items()
         for kind in (FOR_ALBUMS if group in ALBUM_GROUPS else FOR_SINGLES)
     ]
-    studios = in_processes(_photograph, enumerate(plans), 1)
+    studios = in_processes(_photograph, enumerate(plans))
     return [studio for studio in studios if len(studio.faces) >= FEWEST_FACES]
 
 

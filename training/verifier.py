@@ -1,88 +1,109 @@
-"""Learn the verifier from aligned faces and from the false alarms that alignment lets through."""
+"""Learn the verifiers from aligned faces and from the false alarms that alignment lets through."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
+from numpy.random import Generator
 
 import pcaface
-from pcaface._arrays import Array, Floats
-from pcaface.detection.frames import Frames, fit_frames
-from pcaface.detection.pyramid import Pyramid
-from pcaface.detection.verify import Verifier, describe_views
-from training.descent import misfit
-from training.linear import logistic_regression
-from training.pictures import Sheet
+from pcaface._arrays import Array, Floats, pieces
+from pcaface.detection.align import Step, descend
+from pcaface.detection.scan import Templates
+from pcaface.detection.verify import Verifier, describe_crops, quadratic_form
+from training.examples import are_false, best_for_each, repeated
+from training.pictures import Sheet, Stock
 
-ALIGNED = 0.15  # the `misfit` of a candidate that counts as its face...
-MISALIGNED = (0.4, 0.7)  # ...and of one that has settled on part of it, which must be refused
-N_COMPONENTS = 200
-PCA_SAMPLES = 30_000
-LINEAR_SCALE, CONSTANT = 0.003, 0.5  # beside coefficients of about unit length in all
-PENALTY = 0.05
-N_AXES = 64
-ALARMS_PER_PICTURE = 2 / 500
-TAIL = 30  # the highest scores of faceless pictures, which show how fast they thin out
+SHEETS, PICTURES = 900, 12_000  # of faces, and of clutter
+LOOSER = 1  # than in use, for each step's score: it gives more false alarms to learn from
+ALIGNED = 0.17  # the misfit of a candidate that counts as its face
+LEVELS = 85  # features, which are at most 3, are kept as bytes; this one stands for 1
+N_COMPONENTS, PCA_SAMPLES = 1000, 30_000
+# For the first look and the second: the crops, and the axes of each subspace
+FIRST_CROPS, SECOND_CROPS = np.array([(48, 1.1), (32, 1.6)]), np.array([(64, 1.0)])
+FIRST_AXES, SECOND_AXES = 32, 48
+EPOCHS, BATCH, RATE, DECAY = 8, 512, 1.5e-3, 5
+WARM_UP, MOMENTUM, SMOOTHING = 50, 0.9, 0.99
 
-
-def examples(
-    sheets: Iterable[Sheet],
-    faceless: Iterable[Pyramid],
-    align: Callable[[Pyramid], Frames],
-    random: np.random.Generator,
-) -> tuple[Array, Array]:
-    """The features of one aligned candidate for each face, and of every false alarm."""
-    faces, others = [], []
-    for sheet in sheets:
-        frames = align(pyramid := sheet.pyramid())
-        errors = misfit(frames, fit_frames(sheet.points)[:, None])
-        any_one = np.where(errors < ALIGNED, random.random(errors.shape), np.inf).argmin(axis=1)
-        faces.append(describe_views(pyramid, frames[any_one[errors.min(axis=1) < ALIGNED]]))
-        is_wrong = (MISALIGNED[0] < errors.min(axis=0)) & (errors.min(axis=0) < MISALIGNED[1])
-        others.append(describe_views(pyramid, frames[is_wrong]))
-    others += [describe_views(pyramid, align(pyramid)) for pyramid in faceless]
-    return np.concatenate(faces), np.concatenate(others)
+type Examples = tuple[Array, Array, Array]  # the features for each look, and which rows are faces
 
 
-def learn_verifier(faces: Array, others: Array, random: np.random.Generator) -> Verifier:
-    """The form acts on z = (K-L coefficients, the best linear score, 1), so it has every term."""
-    sample = [x[random.permutation(len(x))[: PCA_SAMPLES // 2]] for x in (faces, others)]
-    pca = pcaface.PCA(N_COMPONENTS).fit(np.concatenate(sample))
+def gather_examples(
+    stock: Stock, templates: Templates, steps: list[Step], fine_step: Step, random: Generator
+) -> list[Examples]:
+    looser = [step._replace(biases=step.biases.copy()) for step in steps]
+    for step in looser:
+        step.biases[:, -1] += LOOSER
+    stages = templates, looser, fine_step
+    return [
+        *repeated(partial(_examples, stock.faces, *stages), SHEETS, random),
+        *repeated(partial(_examples, stock.clutter, *stages), PICTURES, random),
+    ]
+
+
+def learn_verifiers(examples: list[Examples], random: Generator) -> tuple[Verifier, Verifier]:
+    """Each is learnt alone. Their mean is then better than one form on all the crops would be."""
+    first, second, labels = zip(*examples, strict=True)
+    is_face = np.concatenate(labels)
+    return (
+        Verifier(FIRST_CROPS, *_learn(first, is_face, FIRST_AXES, random)),
+        Verifier(SECOND_CROPS, *_learn(second, is_face, SECOND_AXES, random)),
+    )
+
+
+def _examples(
+    make: Callable[[Generator], Sheet],
+    templates: Templates,
+    steps: list[Step],
+    fine_step: Step,
+    random: Generator,
+) -> Examples:
+    """One aligned candidate for each face of a new picture, and every false alarm in it."""
+    sheet = make(random)
+    found = descend(steps, pyramid := sheet.pyramid(), templates.scan(pyramid))
+    lots = random.random(len(found.scores))
+    _, faces = best_for_each(found.places, lots, sheet.points, ALIGNED, 1)
+    found = found.only(np.append(faces, np.flatnonzero(are_false(found.places, sheet.points))))
+    looks = (found, FIRST_CROPS), (descend([fine_step], pyramid, found), SECOND_CROPS)
+    first, second = (np.rint(LEVELS * describe_crops(pyramid, *look)) for look in looks)
+    return first.astype(np.uint8), second.astype(np.uint8), np.arange(len(first)) < len(faces)
+
+
+def _learn(
+    parts: Sequence[Array], is_face: Array, n_axes: int, random: Generator
+) -> tuple[Array, Floats]:
+    """The form is learnt on K-L coefficients, and then takes that transform into its weights."""
+    share = PCA_SAMPLES / len(is_face)
+    sample = np.concatenate([part[random.random(len(part)) < share] for part in parts])
+    pca = pcaface.PCA(N_COMPONENTS).fit(sample)
     # Half-way whitening, under one penalty, trusts the weak components less than the strong.
     deviations = np.sqrt(pca.explained_variance_)
-    axes = pca.components_ / np.sqrt(deviations * deviations.sum())[:, None]
-    linear, bias = logistic_regression(faces, others, 0.05)
-    offsets = np.append(-axes @ pca.mean_, [LINEAR_SCALE * bias, CONSTANT])
-    axes = np.vstack([axes, LINEAR_SCALE * linear, np.zeros_like(linear)]).astype(np.float32)
-
-    z = np.concatenate([faces @ axes.T, others @ axes.T]) + offsets.astype(np.float32)
-    form = _logistic_form(z, np.repeat(np.float32([1, -1]), [len(faces), len(others)]))
-    # The best few axes are the form's eigenvectors among coordinates in which z is white.
-    root = np.linalg.cholesky((z.T @ z).astype(float) / len(z))
-    eigenvalues, vectors = pcaface.eigh(root.T @ form @ root)
-    kept = np.argsort(-np.abs(eigenvalues))[:N_AXES]
-    mixing = np.linalg.solve(root.T, vectors[:, kept]).T
-    return Verifier(mixing @ axes, mixing @ offsets, eigenvalues[kept], 0.0)
+    axes = (pca.components_ / np.sqrt(deviations * deviations.mean())[:, None]).astype(np.float32)
+    mean, blocks = pca.mean_.astype(np.float32), map(np.concatenate, pieces(parts, 20))
+    coefficients = np.concatenate([((rows - mean) @ axes.T).astype(np.float16) for rows in blocks])
+    form = _logistic_form(coefficients, is_face, n_axes, random)
+    weights = form[:, :-1] @ axes
+    return LEVELS * weights, form[:, -1] - weights @ pca.mean_
 
 
-def threshold(best_scores: Floats) -> float:
-    """From each faceless picture's best score. The highest are taken to thin out exponentially."""
-    highest = np.sort(best_scores)[-TAIL - 1 :]
-    scale = np.mean(highest[1:] - highest[0])
-    return float(highest[0] + scale * np.log(TAIL / len(best_scores) / ALARMS_PER_PICTURE))
+def _logistic_form(z: Array, is_face: Array, n_axes: int, random: Generator) -> Array:
+    """The W for which `quadratic_form` of W (z, 1) is the log-odds of a face.
 
-
-def _logistic_form(z: Array, signs: Array) -> Floats:
-    """The symmetric W that minimises sum log(1 + exp(-sign z' W z)) + PENALTY |W|^2 / 2."""
-    shape = (z.shape[1], z.shape[1])
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        margins = signs * np.einsum("ij,ij->i", z @ weights.reshape(shape).astype(z.dtype), z)
-        gradient = (z.T * (-signs * expit(-margins))) @ z
-        value = np.logaddexp(0, -margins).sum(dtype=float) + PENALTY / 2 * weights @ weights
-        return value, gradient.ravel() + PENALTY * weights
-
-    start = np.zeros(shape).ravel()
-    form = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x
-    return (form.reshape(shape) + form.reshape(shape).T) / 2
+    The logistic loss is minimised by Adam with weight decay.
+    """
+    signs = np.repeat(np.float32([1, -1]), n_axes)
+    form = random.normal(0, 0.01, (1 + len(signs), z.shape[1] + 1)).astype(np.float32)
+    mean, square = np.zeros_like(form), np.zeros_like(form)
+    batches = [rows for _ in range(EPOCHS) for rows in pieces(random.permutation(len(z)), BATCH)]
+    for count, rows in enumerate(batches, 1):
+        inputs = np.hstack([z[rows], np.ones((len(rows), 1))], dtype=np.float32)
+        coefficients = inputs @ form.T
+        errors = (1 + np.tanh(quadratic_form(coefficients) / 2)) / 2 - is_face[rows]
+        slopes = np.insert(2 * signs * coefficients[:, 1:], 0, 1, axis=1)
+        gradient = (slopes.T * errors) @ inputs
+        mean += (1 - MOMENTUM) * (gradient - mean)
+        square += (1 - SMOOTHING) * (gradient**2 - square)
+        rate = RATE * min(count / WARM_UP, 1) * (1 - count / len(batches))
+        form -= rate * mean / np.sqrt(square / (1 - SMOOTHING**count) + 1e-12)
+        form[:, :-1] *= 1 - rate * DECAY
+    return form

@@ -1,12 +1,12 @@
 """Places that may be faces, in a stack of pictures."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices
-from pcaface.detection.frames import Frames, overlaps
+from pcaface.detection.frames import Points, fit_frames, overlaps
 
 SAME_FACE = 0.45  # of the smaller box; heads that lean together share less than this
 SAME_PLACE = 0.8  # a duplicate this close is a second opinion on where the face is
@@ -14,15 +14,15 @@ LEAST_WEIGHT = 1e-38  # of the opinion of a doubtful candidate
 
 
 class Candidates(NamedTuple):
-    """Candidate i is in picture number `pictures[i]`, at `places[i]`: a frame, or five points."""
+    """Candidate i is in picture number `pictures[i]`, with five points at `places[i]`."""
 
-    places: Array
+    places: Points
     scores: Floats
     pictures: Indices
 
     @classmethod
-    def joined(cls, parts: Iterable[Candidates]) -> Candidates:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def joined(cls, parts: Sequence[Candidates]) -> Candidates:
+        return cls(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
 
     def only(self, rows: Array | slice) -> Candidates:
         return Candidates(self.places[rows], self.scores[rows], self.pictures[rows])
@@ -38,29 +38,28 @@ class Candidates(NamedTuple):
 
 def apart_from(candidates: Candidates, faces: Candidates) -> Candidates:
     """Those that do not overlap the first of the sorted `faces` in their picture, if it has any."""
-    if not len(faces.scores):
+    if not len(faces.scores) or not len(candidates.scores):
         return candidates
     rows = faces.pictures.searchsorted(candidates.pictures)
     first = faces.only(np.minimum(rows, len(faces.scores) - 1))
-    is_same = overlaps(first.places, candidates.places) >= SAME_FACE
+    is_same = overlaps(fit_frames(first.places), fit_frames(candidates.places)) >= SAME_FACE
     return candidates.only(~(is_same & (first.pictures == candidates.pictures)))
 
 
 def merge_duplicates(candidates: Candidates) -> Candidates:
-    """Keep the best of each group of overlapping frames, averaged with those that agree with it.
+    """Keep the best of each overlapping group, averaged with those that agree with it.
 
     Each round takes the best that is left in every picture.
     """
     left = candidates.sorted_by(candidates.scores)
-    merged = [left.only(slice(0))]
+    merged, frames = [], fit_frames(left.places)
     while len(left.scores):
-        frames: Frames = left.places
         firsts = np.flatnonzero(left.ranks() == 0)
         best = frames[left.pictures.searchsorted(left.pictures)]
         shared = overlaps(best, frames)
         agrees = (shared > SAME_PLACE) & (np.abs(frames[:, 1] / best[:, 1] - 1) < 1 - SAME_PLACE)
         weights = (agrees * np.maximum(left.scores, LEAST_WEIGHT))[:, None]
-        means = np.add.reduceat(weights * frames, firsts) / np.add.reduceat(weights, firsts)
+        means = np.add.reduceat(weights * left.places, firsts) / np.add.reduceat(weights, firsts)
         merged.append(left.only(firsts)._replace(places=means))
-        left = left.only(shared < SAME_FACE)
-    return Candidates.joined(merged)
+        left, frames = left.only(shared < SAME_FACE), frames[shared < SAME_FACE]
+    return Candidates.joined(merged or [left])

@@ -8,34 +8,46 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcaface._arrays import batches
+from pcaface._arrays import Array, Floats, batches
 from pcaface.detection.align import Step, descend
 from pcaface.detection.candidates import Candidates, apart_from, merge_duplicates
+from pcaface.detection.frames import fit_frames
 from pcaface.detection.pyramid import Pyramid
 from pcaface.detection.scan import Templates
-from pcaface.detection.verify import Verifier, describe_views
+from pcaface.detection.verify import CERTAIN, HOPEFUL, Verifier, prior
 
 DETECTOR_FILE = Path(__file__).with_name("detector.npz")
 CANDIDATES_AT_ONCE = 48  # their crops and histograms stay in the cache
-FINE_REPEATS, ROUGH_START_REPEATS = 2, 4
+FINE_REPEATS = 3
 FIRST_TRIED = 3
+
+
+class Shortcuts(NamedTuple):
+    """For a search that only needs the main face. The defaults take none.
+
+    Levels before `first_level` only serve to align. If one of a picture's first few candidates
+    scores over `clear`, the others in the same place are left untried. A face narrower than
+    `least_refined` gets no fine step, as a finer search is to follow.
+    """
+
+    first_level: int = 0
+    clear: float = inf
+    least_refined: float = 0
+
+
+FULL_SEARCH = Shortcuts()
 
 
 class Detector(NamedTuple):
     templates: Templates
     steps: list[Step]
     verifier: Verifier
-    fine_step: Step  # at a higher resolution, for accepted faces only
+    fine_step: Step  # at a higher resolution, for likely faces only
+    fine_verifier: Verifier  # the second look
 
-    def detect(
-        self, pyramid: Pyramid, least_score: float = 0, first_level: int = 0, clear: float = inf
-    ) -> Candidates:
-        """The points of each face. In each picture, the surer faces come first.
-
-        Levels before `first_level` only serve to align. If one of a picture's first few candidates
-        scores over `clear`, the others in the same place are left untried. With fewer duplicates to
-        average, the fine step then has a rougher start, so it is repeated more often.
-        """
+    def detect(self, pyramid: Pyramid, least_score: float, shortcuts: Shortcuts) -> Candidates:
+        """The points of each face. In each picture, the surer faces come first."""
+        first_level, clear, least_refined = shortcuts
         starts = self.templates.scan(pyramid, first_level)
         starts = starts.sorted_by(starts.scores)
         is_early = starts.ranks() < (FIRST_TRIED if clear < inf else inf)
@@ -43,30 +55,45 @@ class Detector(NamedTuple):
         late = apart_from(starts.only(~is_early), found.only(found.scores > clear))
         if len(late.scores):
             found = Candidates.joined([found, self.verified(pyramid, late)])
-        faces = merge_duplicates(found.only(found.scores > least_score))
-        repeats = FINE_REPEATS if clear == inf else ROUGH_START_REPEATS
-        faces = descend([self.fine_step] * (repeats - 1), pyramid, faces)
-        return self.fine_step.move(pyramid, faces)
+        faces = merge_duplicates(found.only(found.scores > min(least_score, HOPEFUL)))
+        sides = np.abs(fit_frames(faces.places)[:, 1])
+        is_refined, steps = sides >= least_refined, [self.fine_step] * FINE_REPEATS
+        faces.places[is_refined] = descend(steps, pyramid, faces.only(is_refined)).places
+        faces = faces._replace(scores=self.reviewed(pyramid, faces) + prior(pyramid, faces, sides))
+        faces = faces.only(faces.scores > least_score)
+        return faces.sorted_by(faces.scores)
+
+    def reviewed(self, pyramid: Pyramid, faces: Candidates) -> Floats:
+        """The scores after a second look at each face that is not certain."""
+        scores = faces.scores.copy()
+        if (is_open := scores < CERTAIN).any():
+            second = self.fine_verifier.scores(pyramid, faces.only(is_open))
+            scores[is_open] = (scores[is_open] + second) / 2
+        return scores
 
     def verified(self, pyramid: Pyramid, starts: Candidates) -> Candidates:
         """Those candidates that survive alignment, with the verifier's scores."""
         parts = []
         for part in batches(len(starts.scores), 1, CANDIDATES_AT_ONCE):
-            frames, _, pictures = descend(self.steps, pyramid, starts.only(part))
-            scores = self.verifier.scores(describe_views(pyramid, frames, pictures))
-            parts.append(Candidates(frames, scores, pictures))
-        return Candidates.joined(parts)
+            if len((aligned := descend(self.steps, pyramid, starts.only(part))).scores):
+                scores = self.verifier.scores(pyramid, aligned)
+                parts.append(aligned._replace(scores=scores))
+        return Candidates.joined(parts or [starts.only(slice(0))])
 
     def save(self, path: Path) -> None:
-        """Matrices go in half precision, whose rounding is far below their statistical error."""
+        """Weights go in half precision, whose rounding is far below their statistical error."""
         parts: dict[str, Any] = self._asdict()
         parts |= {f"step{i}": step for i, step in enumerate(parts.pop("steps"))}
         arrays: dict[str, Any] = {
-            f"{name}/{field}": np.asarray(value, np.float16 if np.ndim(value) > 1 else None)
+            f"{name}/{field}": _halved(np.asarray(value))
             for name, part in parts.items()
             for field, value in part._asdict().items()
         }
         np.savez(path, **arrays)
+
+
+def _halved(array: Array) -> Array:
+    return array.astype(np.float16) if array.dtype == np.float32 else array
 
 
 @cache
@@ -75,8 +102,10 @@ def load_detector(path: Path = DETECTOR_FILE) -> Detector:
     with np.load(path) as arrays:
         for key, array in arrays.items():
             name, field = key.split("/")
-            value = np.ascontiguousarray(array, np.float32) if array.ndim > 1 else array
+            value = np.ascontiguousarray(array, np.float32) if array.dtype == np.float16 else array
             parts[name][field] = value if array.ndim else array.item()
     steps = [Step(**fields) for name, fields in parts.items() if name.startswith("step")]
-    templates, verifier = Templates(**parts["templates"]), Verifier(**parts["verifier"])
-    return Detector(templates, steps, verifier, Step(**parts["fine_step"]))
+    first, second = (Verifier(**parts[name]) for name in ("verifier", "fine_verifier"))
+    return Detector(
+        Templates(**parts["templates"]), steps, first, Step(**parts["fine_step"]), second
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcaface._arrays import Array, Floats, Shape, ignoring_underflow, is_integer
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.frames import boxes, fit_frames
+from pcaface.detection.frames import boxes, crop_frames, fit_frames
 from pcaface.detection.search import cut_out, search
 from pcaface.detection.upright import without_stale_tag
 from pcaface.images.decoding import as_size
@@ -28,7 +28,9 @@ class Face:
         In whole pixels of the upright picture: a square from the forehead to the chin, cut off at
         the picture's edges.
     points : (5, 2) array
-        x and y of the eyes, the nose and the mouth's corners, those on the picture's left first.
+        x and y of the eyes, the nose and the mouth's corners, those on the picture's left first. On
+        a turned head, a hidden eye or corner is put near the face's outline. A point may lie
+        outside the picture, if that cuts the face.
     score : float
         Above zero. The higher it is, the surer the face.
     """
@@ -46,6 +48,8 @@ class Face:
 
     def crop(self, size: int | Shape = CROP_SIDE, *, rounded: bool = True) -> Array:
         """The face in grey, turned upright and scaled so that its features have fixed places.
+
+        A turned head stays turned. Its crop is a little closer than its box, and nearer the nose.
 
         Parameters
         ----------
@@ -78,7 +82,7 @@ class Face:
 def find_faces(image: Any, *, min_size: float | None = None) -> list[Face]:
     """Find and align the faces in a photo.
 
-    Heads may be rolled or turned by about 30 degrees. Profiles are missed.
+    Heads may be turned as far as a profile, and rolled by about 30 degrees.
 
     Parameters
     ----------
@@ -116,8 +120,9 @@ def grey_photo(picture: Any, name: str = "a picture in images") -> Array:
 
 def as_faces(picture: Array, found: Candidates) -> list[Face]:
     """What `search` found in one picture."""
-    frames, faces = fit_frames(found.places), []
-    own, around = (boxes(frames * (1, extent), picture.shape).tolist() for extent in (1, 2))
+    frames, faces = crop_frames(found.places), []
+    own = boxes(fit_frames(found.places), picture.shape).tolist()
+    around = boxes(frames * (1, 2), picture.shape).tolist()
     for i, (x, y, width, height) in enumerate(around):
         points, score = found.places[i, :, None].view(float).copy(), float(found.scores[i])
         surroundings = picture[y : y + height, x : x + width].copy()

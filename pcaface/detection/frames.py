@@ -2,7 +2,9 @@
 
 A point of a picture is x + iy, with y downwards and the picture's corner at 0. A frame is the
 similarity transform u -> centre + axis * u, from a unit box round an upright face to the picture.
-So |axis| is the side of the face's box, and its angle is the roll of the head.
+So |axis| is the side of the face's box, and its angle is the roll of the head. The *yaw* is how far
+the head is turned to the side, as its five points show it. A hidden eye is marked on the outline of
+the face, so a full profile has a yaw of only about 50 degrees.
 """
 
 import math
@@ -17,13 +19,60 @@ type Points = NDArray[np.complex128]  # (n, 5): eyes, nose and mouth corners, le
 type Frames = NDArray[np.complex128]  # (n, 2): centre and axis
 
 MEAN_POINTS = np.array([-0.2 - 0.17j, 0.2 - 0.17j, 0.05j, -0.16 + 0.24j, 0.16 + 0.24j])
-_AXIS = (MEAN_POINTS - MEAN_POINTS.mean()).conj() / (len(MEAN_POINTS) * MEAN_POINTS.var())
-_FIT = np.array([1 / len(MEAN_POINTS) - MEAN_POINTS.mean() * _AXIS, _AXIS])
+MIRRORED_POINTS = np.array([1, 0, 2, 4, 3])
+DEPTHS = 0.24 * (np.array([0, 0, 1, 0, 0]) - 1 / 5)  # only the nose stands out of the face's plane
+# Between these yaws the points move forward in the box, so that it covers a profile's cheek.
+SHIFT_YAWS, SHIFTS = np.radians([-45, -20, 20, 45]), np.array([-0.16, 0, 0, 0.16])
+
+
+def _least_squares(shape: Array) -> Array:
+    """Weights that tell how much of this shape some points hold, wherever they are."""
+    return np.asarray((shape - shape.mean()).conj() / (len(shape) * shape.var()))
+
+
+_FIT = np.array(
+    [np.full(5, 1 / 5), *map(_least_squares, (MEAN_POINTS, MEAN_POINTS.real, DEPTHS))], complex
+)
+_MIDDLES = MEAN_POINTS.mean() + SHIFTS
+_WIDTH_SHARE = MEAN_POINTS.real.var() / MEAN_POINTS.var()
+
+
+def turned_points(yaws: Floats) -> Points:
+    """`MEAN_POINTS` on a head that is turned by each yaw, in radians to the picture's right."""
+    across = np.outer(np.cos(yaws), MEAN_POINTS.real) + np.outer(np.sin(yaws), DEPTHS)
+    return np.asarray(across + np.interp(yaws, SHIFT_YAWS, SHIFTS)[:, None] + 1j * MEAN_POINTS.imag)
+
+
+def fit_poses(points: Points) -> tuple[Frames, Floats]:
+    """The frames and the yaws that carry `turned_points` to these points.
+
+    The face's width shrinks as cos(yaw), while the nose moves aside as sin(yaw).
+    """
+    fits = np.matvec(_FIT, points)
+    middles, axes, widths, noses = fits.T
+    yaws = np.arctan2((noses / axes).real, np.abs((widths / axes).real))
+    axes /= _WIDTH_SHARE * np.cos(yaws) + (1 - _WIDTH_SHARE)
+    middles -= axes * np.interp(yaws, SHIFT_YAWS, _MIDDLES)
+    return fits[:, :2], yaws
 
 
 def fit_frames(points: Points) -> Frames:
-    """The frames that carry `MEAN_POINTS` nearest to these points, by least squares."""
-    return np.asarray((points[:, None] * _FIT).sum(axis=2))
+    return fit_poses(points)[0]
+
+
+def crop_frames(points: Points) -> Frames:
+    """The frames that carry `MEAN_POINTS` nearest to these points, by least squares.
+
+    A crop keeps the features nearest their usual places, which suits recognition at any yaw.
+    """
+    frames = np.matvec(_FIT[:2], points)
+    frames[:, 0] -= frames[:, 1] * MEAN_POINTS.mean()
+    return frames
+
+
+def mirrored(points: Points) -> Points:
+    """The points of a face's mirror image, about x = 0."""
+    return -points.take(MIRRORED_POINTS, axis=-1).conj()
 
 
 def to_picture(frames: Frames, points: Points) -> Points:

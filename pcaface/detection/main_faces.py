@@ -7,13 +7,13 @@ prominence cannot be the subject, and the finer levels of the pyramid need not b
 import math
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
-from typing import Any
 
 import numpy as np
 
 from pcaface._arrays import Array, Floats, Indices, Shape
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.frames import boxes, fit_frames
+from pcaface.detection.detector import FULL_SEARCH, Shortcuts
+from pcaface.detection.frames import boxes, crop_frames, fit_frames
 from pcaface.detection.pyramid import BOX, LEVELS_PER_OCTAVE
 from pcaface.detection.search import NO_FACES, SMALLEST_MIN_SIZE, cut_out, search, usual_min_size
 from pcaface.filters.smoothing import rescaled
@@ -84,12 +84,15 @@ def upright_subjects(
     shrunk = rescaled(pictures, 1 / factor) if factor > 1 else pictures
     found, merits = NO_FACES, np.empty(0)
 
-    def look(numbers: Indices, size: float, **shortcuts: Any) -> tuple[Candidates, Floats, Floats]:
+    def look(
+        numbers: Indices, size: float, shortcuts: Shortcuts
+    ) -> tuple[Candidates, Floats, Floats]:
         nonlocal found, merits
-        is_coarse = shortcuts and size >= BOX * factor > BOX
+        is_coarse = shortcuts != FULL_SEARCH and size >= BOX * factor > BOX
         source, unit = (shrunk, factor) if is_coarse else (pictures, 1)
         source = source[numbers] if len(numbers) < len(source) else source
-        faces = search(source, size / unit, least_score, **shortcuts)
+        shortcuts = shortcuts._replace(least_refined=shortcuts.least_refined / unit)
+        faces = search(source, size / unit, least_score, shortcuts)
         faces = Candidates(faces.places * unit, faces.scores, numbers[faces.pictures])
         prominence, sides = prominences(faces, pictures.shape)
         kept = ~_are_among(found.pictures, faces.pictures)  # a finer search has the last word
@@ -100,7 +103,9 @@ def upright_subjects(
     unsettled, last_sizes = np.arange(len(pictures)), np.full(len(pictures), usual, float)
     for size in sizes:
         clear = CLEAR if size == sizes[0] else math.inf
-        faces, prominence, sides = look(unsettled, size, first_level=ALIGNING_LEVELS, clear=clear)
+        least_settling = FILLS * side if rivals else size
+        shortcuts = Shortcuts(ALIGNING_LEVELS, clear, least_settling)
+        faces, prominence, sides = look(unsettled, size, shortcuts)
         is_sure = faces.scores > SETTLED
         if rivals:
             np.maximum.at(last_sizes, faces.pictures[is_sure], SMALLEST_RIVAL * sides[is_sure])
@@ -112,7 +117,7 @@ def upright_subjects(
     # search finds faces of a level below its size nearly as well.
     steps = np.ceil(LEVELS_PER_OCTAVE * np.log2(last_sizes / usual))
     for step in set(steps.tolist()) - {math.inf}:
-        look(np.flatnonzero(steps == step), usual * 2 ** (step / LEVELS_PER_OCTAVE))
+        look(np.flatnonzero(steps == step), usual * 2 ** (step / LEVELS_PER_OCTAVE), FULL_SEARCH)
     order = np.lexsort((-merits, found.pictures))
     order = order if rivals else order[found.only(order).ranks() == 0]
     return found.only(order), merits[order]
@@ -122,7 +127,7 @@ def main_crops(pictures: Iterable[Array], shape: Shape) -> Iterator[Array | None
     """`Face.crop` of the main face in each grey picture, or None if it shows no face."""
     for stack in stacks(pictures):
         faces, _ = possible_subjects(stack, 0, rivals=False)
-        crops = cut_out(stack, faces.pictures, fit_frames(faces.places), shape)
+        crops = cut_out(stack, faces.pictures, crop_frames(faces.places), shape)
         if stack.dtype == np.uint8:
             crops = np.rint(crops).astype(np.uint8)
         by_picture = dict(zip(faces.pictures.tolist(), crops, strict=True))

@@ -1,7 +1,6 @@
 """Pictures at every scale, so that each face is about `BOX` pixels wide at some level."""
 
 import math
-from itertools import repeat
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from pcaface.filters.smoothing import rescaled
 BOX = 32  # pixels
 CELL = 4  # pixels between histograms; this and CHANNELS are fixed by `gradient_histograms`
 CHANNELS = 18
+MIRRORED_CHANNELS = [6, 5, 4, 3, 2, 1, 0, 11, 10, 9, 8, 7, 12, 17, 16, 15, 14, 13]
 LEVELS_PER_OCTAVE = 4
 NARROWEST_LEVEL = BOX // 2  # so a face may be twice as wide as its picture
 CONTRAST_FLOOR = 0.03  # about the votes that a cell gets from the noise of a good camera
@@ -27,8 +27,8 @@ class Pyramid:
 
     def __init__(self, pictures: Array, min_size: float) -> None:
         pictures = pictures.reshape(-1, *pictures.shape[-2:])
-        finest = BOX / min_size
-        octaves = math.log2(min(pictures.shape[1:]) * finest / NARROWEST_LEVEL)
+        self.shape, finest = pictures.shape[1:], BOX / min_size
+        octaves = math.log2(min(self.shape) * finest / NARROWEST_LEVEL)
         count = max(math.floor(octaves * LEVELS_PER_OCTAVE), 0) + 1
         self.scales = finest * 2 ** (-np.arange(count) / LEVELS_PER_OCTAVE)
         # The pixels of the picture for each of a crop, at which the next level becomes the nearer.
@@ -44,19 +44,19 @@ class Pyramid:
             self.levels.append(rescaled(self.levels[-LEVELS_PER_OCTAVE], 0.5))
 
     def describe(
-        self, frames: Frames, side: int, extent: float, pictures: Indices | None = None
+        self, frames: Frames, side: int, extent: float, pictures: Indices, is_mirrored: Array
     ) -> Array:
         """A row of histograms for each frame, from `side` pixels across `extent` times its box.
 
-        `pictures` says which picture each frame is in, if there are several.
+        `pictures` says which picture each frame is in.
         """
         numbers = self._steps.searchsorted(np.abs(frames[:, 1]) * (extent / side))
-        places = zip(
-            numbers.tolist(), repeat(0) if pictures is None else pictures.tolist(), strict=False
-        )
+        places = zip(numbers.tolist(), pictures.tolist(), strict=True)
         levels = [self.levels[number][picture] for number, picture in places]
         scaled = frames * (1, extent) * self.scales[numbers, None]
-        cells = histograms(resample(levels, scaled, (side, side), extend=False))
+        crops = resample(levels, scaled, (side, side), extend=False)
+        crops[is_mirrored] = crops[is_mirrored, :, ::-1]
+        cells = histograms(crops)
         return cells.reshape(len(cells), math.prod(cells.shape[1:]))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pcaface._arrays import Array, Floats, Shape, batches, for_kernels
 from pcaface._memory import require_memory
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.detector import load_detector
+from pcaface.detection.detector import FULL_SEARCH, Shortcuts, load_detector
 from pcaface.detection.frames import MEAN_POINTS, Frames, resample
 from pcaface.detection.pyramid import BOX, NARROWEST_LEVEL, Pyramid
 
@@ -37,14 +37,9 @@ def search(
     pictures: Array,
     min_size: float | None = None,
     least_score: float = 0,
-    *,
-    first_level: int = 0,
-    clear: float = math.inf,
+    shortcuts: Shortcuts = FULL_SEARCH,
 ) -> Candidates:
-    """The points of the faces in a grey stack. A negative `least_score` admits doubtful ones.
-
-    `Detector.detect` explains the two shortcuts.
-    """
+    """The points of the faces in a grey stack. A negative `least_score` admits doubtful ones."""
     size: object = usual_min_size(pictures.shape) if min_size is None else min_size
     if not isinstance(size, Real) or not SMALLEST_MIN_SIZE <= float(size) < math.inf:
         raise ValueError(f"min_size must be at least {SMALLEST_MIN_SIZE} pixels, not {size!r}")
@@ -57,6 +52,6 @@ def search(
     parts = []
     for part in batches(len(pictures), math.ceil(pixels), PIXELS_AT_ONCE):
         pyramid = Pyramid(pictures[part], float(size))
-        found = load_detector().detect(pyramid, least_score, first_level, clear)
+        found = load_detector().detect(pyramid, least_score, shortcuts)
         parts.append(found._replace(pictures=found.pictures + part.start))
     return Candidates.joined(parts)

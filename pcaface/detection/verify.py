@@ -2,34 +2,57 @@
 
 The score is a quadratic form in the K-L coefficients of the crop's histograms, as the logarithm of
 the ratio of two Gaussian densities would be (Moghaddam and Pentland, 1997). It is learnt by
-logistic regression and stored diagonalised. Energy along an axis with a positive eigenvalue speaks
-for a face, and along one with a negative eigenvalue against.
+logistic regression, and has a low rank: energy in one small subspace speaks for a face, and energy
+in another against. One form serves all views, which proved better than one for each.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pcaface._arrays import Array, Floats, Indices
-from pcaface.detection.frames import Frames
+from pcaface._arrays import Array, Floats
+from pcaface.detection.candidates import Candidates
 from pcaface.detection.pyramid import Pyramid
+from pcaface.detection.views import Views
 from pcaface.linalg import dot_products
 
-VIEWS = (48, 1.1), (32, 1.6)  # pixels and face boxes across: the face, and the whole head
+HOPEFUL, CERTAIN = -2.5, 5  # between these scores, a second look may change the verdict
+SIZE_PRIOR = 0.4  # lost for each factor e by which a face is narrower than its picture
+CUT_OFF = 5  # lost by a face that the edge of the picture cuts
 
 
-def describe_views(pyramid: Pyramid, frames: Frames, pictures: Indices | None = None) -> Array:
-    return np.concatenate([pyramid.describe(frames, *view, pictures) for view in VIEWS], axis=1)
+def describe_crops(pyramid: Pyramid, candidates: Candidates, crops: Floats) -> Array:
+    views = Views.of(candidates)
+    return np.hstack(
+        [views.describe(pyramid, int(side), extent) for side, extent in crops.tolist()]
+    )
 
 
 class Verifier(NamedTuple):
-    """score(x) = sum of eigenvalue * (axis . x + offset)^2, less the threshold."""
+    """With c = weights @ x + biases, the score is c[0] + |c[1:k+1]|^2 - |c[k+1:]|^2."""
 
-    axes: Array  # float32
-    offsets: Floats
-    eigenvalues: Floats
-    threshold: float
+    crops: Floats  # a row for each: its pixels, and its width in face boxes
+    weights: Array  # (1 + 2 k, features) float32
+    biases: Floats
 
-    def scores(self, features: Array) -> Floats:
-        coefficients = dot_products(features, self.axes) + self.offsets
-        return np.asarray((self.eigenvalues * coefficients**2).sum(axis=1) - self.threshold)
+    def scores(self, pyramid: Pyramid, candidates: Candidates) -> Floats:
+        features = describe_crops(pyramid, candidates, self.crops)
+        return quadratic_form(dot_products(features, self.weights) + self.biases)
+
+
+def prior(pyramid: Pyramid, faces: Candidates, sides: Floats) -> Floats:
+    """What each face's place adds to its score.
+
+    A picture has far more small windows than large ones, and so more small false alarms. And what
+    lies beyond its edge cannot speak against a face, so one with a point out there must be clear.
+    """
+    height, width = pyramid.shape
+    x, y = faces.places.real - width / 2, faces.places.imag - height / 2
+    is_cut = ((np.abs(x) > width / 2) | (np.abs(y) > height / 2)).any(axis=1)
+    shares = np.minimum(sides / (height * width) ** 0.5, 1)
+    return np.asarray(SIZE_PRIOR * np.log(shares) - CUT_OFF * is_cut)
+
+
+def quadratic_form(coefficients: Array) -> Floats:
+    energies = (coefficients[:, 1:] ** 2).reshape(-1, 2, coefficients.shape[1] // 2).sum(axis=2)
+    return np.asarray(coefficients[:, 0] + energies[:, 0] - energies[:, 1])

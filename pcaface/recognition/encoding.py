@@ -14,7 +14,7 @@ from pcaface._pillow import is_pillow_image
 from pcaface._tasks import in_runs
 from pcaface.detection.candidates import Candidates
 from pcaface.detection.faces import CROP_SIDE, Face, grey_photo
-from pcaface.detection.frames import boxes, fit_frames, to_frame
+from pcaface.detection.frames import boxes, crop_frames, fit_frames, to_frame
 from pcaface.detection.main_faces import possible_subjects, stacks
 from pcaface.detection.search import cut_out, search
 from pcaface.images.decoding import decode_reduced
@@ -66,7 +66,7 @@ def encode_all(picture: Any, min_size: float | None = None) -> Array:
         return _record_of(picture)
     stack = grey_photo(picture)[None]
     faces = search(stack, min_size)
-    records = _records(stack, faces)
+    records = records_of(stack, faces)
     _measure(records, stack, faces.pictures, with_detail=True)
     encode_crops(records)
     return records
@@ -172,7 +172,7 @@ def _record_of(face: Face) -> Array:
     """A face that `find_faces` gave is not looked for again, so it cannot be missed or mistaken."""
     record, places = np.zeros(1, FACE), face.points[None] @ (1, 1j)
     record["crop"] = as_bytes(face.crop(rounded=False)[None])
-    record["points"] = to_frame(fit_frames(places), places)[..., None].view(float)
+    record["points"] = to_frame(crop_frames(places), places)[..., None].view(float)
     record["confidence"], record["box"], record["size"] = face.score, face.box, face.box[:1:-1]
     encode_crops(record)
     return record
@@ -197,15 +197,17 @@ def _faces_in(stack: Array, wanted: Wanted) -> tuple[Indices, Array]:
     faces, _ = possible_subjects(stack, DOUBTFUL, rivals=wanted == "subjects")
     if wanted == "subjects":
         faces = faces.only((faces.scores > 0) | (faces.ranks() == 0))
-    return faces.pictures, _records(stack, faces)
+    return faces.pictures, records_of(stack, faces)
 
 
-def _records(stack: Array, faces: Candidates) -> Array:
-    frames, records = fit_frames(faces.places), np.zeros(len(faces.scores), FACE)
+def records_of(stack: Array, faces: Candidates) -> Array:
+    """With the crop, points, confidence and box of each face."""
+    frames, records = crop_frames(faces.places), np.zeros(len(faces.scores), FACE)
     if len(records):
         records["crop"] = as_bytes(cut_out(stack, faces.pictures, frames, (CROP_SIDE, CROP_SIDE)))
         records["points"] = to_frame(frames, faces.places)[..., None].view(float)
-        records["confidence"], records["box"] = faces.scores, boxes(frames, stack.shape)
+        records["confidence"] = faces.scores
+        records["box"] = boxes(fit_frames(faces.places), stack.shape)
     return records
 
 

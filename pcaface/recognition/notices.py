@@ -44,7 +44,7 @@ class TooFewFacesError(ValueError):
 
     def advising(self, remedy: str) -> str:
         return (
-            f"{self.args[0]}. Faces must not be upside down or in profile, and must be at least "
+            f"{self.args[0]}. Faces must not be upside down, and must be at least "
             f"{USUAL_MIN_SIZE} pixels across. To compare whole pictures instead, such as ready "
             f"crops or things that are not faces, {remedy}"
         )

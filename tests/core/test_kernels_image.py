@@ -6,7 +6,16 @@ from hypothesis import strategies as st
 from strategies import generators
 
 from pcaface import _backend
-from pcaface.detection.frames import MEAN_POINTS, fit_frames, resample, to_frame, to_picture
+from pcaface.detection.frames import (
+    MEAN_POINTS,
+    fit_frames,
+    fit_poses,
+    mirrored,
+    resample,
+    to_frame,
+    to_picture,
+    turned_points,
+)
 from pcaface.detection.pyramid import CONTRAST_FLOOR, histograms
 from pcaface.filters.smoothing import rescaled
 from pcaface.reference import kernels as reference
@@ -45,14 +54,15 @@ def test_gradient_histograms(compiled_backend, rng, height, width):
     np.testing.assert_allclose(found**2, expected**2, rtol=0, atol=64 * SINGLE)
 
 
-@given(generators, sides, sides, st.integers(1, 4))
+@given(generators, sides, sides, st.integers(1, 7))
 def test_scan(compiled_backend, rng, rows, columns, count):
-    cells = rng.random((2, rows + 1, 3, columns + 1), np.float32)
-    templates = rng.random((count, 4, 3, 4), np.float32)
-    found, expected = np.zeros((2, count, 2, rows + 4, columns + 4), np.float32)
-    _backend.kernels.scan(cells, templates, 2, found[..., 1:-1, 1:-1])
-    reference.scan(cells, templates, 2, expected[..., 1:-1, 1:-1])
-    np.testing.assert_allclose(found, expected, rtol=48 * SINGLE)
+    cells = 3 * rng.random((2, rows + 1, 7, columns + 1), np.float32)
+    templates = rng.integers(-5000, 5000, (count, 4, 3, 4, 2), np.int16)
+    biases = rng.integers(-(10**7), 10**7, count, np.int32)
+    found, expected = np.zeros((2, 2, 2, rows + 4, columns + 4), np.int32)
+    _backend.kernels.scan(cells, templates, biases, 2, found[..., 1:-1, 1:-1])
+    reference.scan(cells, templates, biases, 2, expected[..., 1:-1, 1:-1])
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_a_ramp_votes_for_its_own_direction_alone(backend):
@@ -79,3 +89,13 @@ def test_frames_are_recovered_from_their_points(rng):
     points = to_picture(frames, MEAN_POINTS)
     np.testing.assert_allclose(fit_frames(points), frames, atol=1e-13)
     np.testing.assert_allclose(to_frame(frames, points), np.tile(MEAN_POINTS, (4, 1)), atol=1e-9)
+
+
+@given(st.floats(-1.5, 1.5))
+def test_a_turned_head_keeps_its_frame(yaw):
+    frame, points = np.array([[3 + 4j, 2 * np.exp(0.3j)]]), turned_points(np.array([yaw]))
+    found, yaws = fit_poses(to_picture(frame, points))
+    # The fit leaves out that the nose is slightly below the middle of the points.
+    np.testing.assert_allclose(found, frame, atol=0.04)
+    np.testing.assert_allclose(yaws, yaw, atol=0.01)
+    np.testing.assert_allclose(mirrored(points), turned_points(np.array([-yaw])), atol=1e-15)

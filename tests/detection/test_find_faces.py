@@ -11,9 +11,10 @@ import pytest
 from PIL import Image
 
 import pcaface
-from bench.detection import match
+from bench.detection import fairface_groups, match, shows_subject
 from pcaface import find_faces, load_faces, load_image, plot
 from pcaface.cli import main
+from pcaface.detection.frames import mirrored
 from pcaface.detection.main_faces import main_crops
 from training import data
 
@@ -46,7 +47,7 @@ def test_cmu_and_mit(data_folder):
         ours = boxes(path, min_size=20)
         found += (matched := len(match(ours, marks)))
         alarms += len(ours) - matched
-    assert found >= 0.9 * 511
+    assert found >= 0.91 * 511
     assert alarms <= 10
 
 
@@ -59,7 +60,36 @@ def test_eyes_are_where_they_were_marked(marked):
     for path, [marks] in marked.items():
         eyes = np.array([face.eyes @ (1, 1j) for face in find_faces(path)])
         errors.append(np.abs(eyes - marks[:2]).max(axis=1).min() / abs(marks[0] - marks[1]))
-    assert np.median(errors) <= 0.05
+    assert np.median(errors) <= 0.045
+
+
+def test_every_race_and_gender_is_found_about_as_often(data_folder):
+    groups = fairface_groups().values()
+    found = [[shows_subject(boxes(path, min_size=48), path) for path in paths] for paths in groups]
+    rates = list(map(np.mean, found))
+    assert np.concatenate(found).mean() >= 0.92
+    assert min(rates) >= max(0.9, max(rates) - 0.06)
+
+
+@pytest.fixture(scope="module")
+def profiles(data_folder):
+    return sorted(data_folder.glob("photos/cfp/*/profile*"))[::5]
+
+
+def test_profiles_are_found(profiles):
+    assert np.mean([shows_subject(boxes(path), path) for path in profiles]) >= 0.85
+
+
+def test_a_profile_has_its_nose_in_front_and_its_mirror_image_agrees(profiles):
+    leads, errors = [], []
+    for photo in map(load_image, profiles[::3]):
+        if (faces := find_faces(photo)) and (reflections := find_faces(photo[:, ::-1])):
+            points, other = (own[0].points @ (1, 1j) for own in (faces, reflections))
+            side, nose = max(faces[0].box[2:]), points[2].real
+            leads.append(abs(nose - np.delete(points, 2).real.mean()) / side)
+            errors.append(np.abs(photo.shape[1] + mirrored(other) - points).mean() / side)
+    assert np.quantile(leads, 0.1) > 0.1
+    assert np.quantile(errors, 0.9) < 0.05
 
 
 def test_tight_crops_in_harsh_light(yaleb):
@@ -101,7 +131,7 @@ def test_a_face_cut_by_the_edge_has_a_box_inside_the_picture(portrait):
 
 
 def test_a_faint_false_alarm_does_not_keep_a_photo_on_its_side(data_folder):
-    photo = load_image(data_folder / "photos/lfw/George_W_Bush/George_W_Bush_0033.jpg")
+    photo = load_image(data_folder / "photos/lfw/Begum_Khaleda_Zia/Begum_Khaleda_Zia_0002.jpg")
     upright, turned = main_crops([photo, np.rot90(photo, -1)], (16, 16))
     assert np.corrcoef(upright.ravel(), turned.ravel())[0, 1] > 0.99
 

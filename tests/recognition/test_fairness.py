@@ -33,6 +33,17 @@ def test_a_household_keeps_out_strangers_like_itself(data_folder, name):
     assert groups.joined_strangers(groups.load(name)) <= 0.03
 
 
+@pytest.mark.parametrize("sex", ["men", "women"])
+def test_a_strangers_profile_gets_no_name(data_folder, sex):
+    profiles, frontal = groups.load(f"CFP {sex} in profile"), groups.load(f"CFP {sex}")
+    assert all(groups.named(profiles, size, galleries=30)[1] <= 0.03 for size in (1, 7))
+    assert groups.joined_strangers(profiles) <= 0.03
+    is_enrolled = frontal.people < 3
+    model = FaceRecognizer().fit(frontal.faces[is_enrolled], frontal.people[is_enrolled])
+    statuses = model.identify(profiles.faces[profiles.people >= 3]).status
+    assert np.mean(statuses == "unknown") >= 0.97
+
+
 @pytest.mark.parametrize("rate", [0.001, 0.1])
 def test_other_rates_are_honoured(data_folder, rate):
     names = "LFW men", "LFW women", "CFP women", "Children of 6 to 12"

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from pcaface._arrays import Array
+from pcaface.detection.detector import Shortcuts
 from pcaface.detection.search import SMALLEST_MIN_SIZE, search
 from pcaface.recognition.classic.faceness import sketch
 from pcaface.recognition.features.vectors import lengths
@@ -52,5 +53,5 @@ def is_flat(images: Array) -> Array:
 
 def show_faces(images: Array, least_score: float) -> Array:
     min_size = max(math.sqrt(images[0].size) / 3, SMALLEST_MIN_SIZE)
-    found = search(images, min_size, least_score, clear=least_score)
+    found = search(images, min_size, least_score, Shortcuts(clear=least_score))
     return np.isin(np.arange(len(images)), found.pictures)

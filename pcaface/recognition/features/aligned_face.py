@@ -8,7 +8,7 @@ import numpy as np
 
 from pcaface._arrays import Array, Floats
 from pcaface.detection.frames import Points, resample
-from pcaface.detection.pyramid import histograms
+from pcaface.detection.pyramid import MIRRORED_CHANNELS, histograms
 from pcaface.recognition.features import maps
 from pcaface.recognition.features.vectors import flat, reciprocal, unit_rows
 
@@ -16,7 +16,6 @@ SHAPE_CELLS, TEXTURE_CELLS = 12, 16
 PART_WIDTHS = 1152, 2048, 2610
 PATCH_SIDE, PATCH_EXTENT = 16, 0.25  # pixels, and face boxes
 BROW, CHEEK = -0.12j, 0.08  # above an eye, and outwards from half way to the mouth's corner
-MIRRORED_HISTOGRAMS = [6, 5, 4, 3, 2, 1, 0, 11, 10, 9, 8, 7, 12, 17, 16, 15, 14, 13]
 
 
 def describe(crops: Array, points: Points) -> Floats:
@@ -47,4 +46,4 @@ def _patches(crops: Array, points: Points) -> Floats:
 
 
 def _mirrored(cells: Array) -> Array:
-    return cells.take(MIRRORED_HISTOGRAMS, axis=-2)[..., ::-1]
+    return cells.take(MIRRORED_CHANNELS, axis=-2)[..., ::-1]

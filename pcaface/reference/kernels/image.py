@@ -105,15 +105,18 @@ def gradient_histograms(images: Array, floor: float, out: Array) -> None:
     out[:] = np.sqrt(votes / (contrast[:, :, None] + floor))
 
 
-def scan(cells: Array, templates: Array, margin: int, out: Array) -> None:
-    """out[t, n, i, j] = template t times the window of cells[n] from (i - margin, j - margin).
+def scan(cells: Array, templates: Array, biases: Array, margin: int, out: Array) -> None:
+    """out[:, n, i, j] = the best score for a window of cells[n], and the first template to give it.
 
-    Each map of cells and each template is (rows, channels, columns), and all three arrays are
-    float32. Beyond a map the cells are zero.
+    The window starts at (i - margin, j - margin), and beyond its map the cells are zero. A map is
+    (rows, channels, columns) float32, and is rounded down to 1024ths. A template is (rows, pairs
+    of channels, columns, 2) int16, and may leave out the last channels. Its score is its bias plus
+    its inner product with those 1024ths.
     """
-    padded = np.pad(cells, [(0, 0), (margin, margin), (0, 0), (margin, margin)])
+    padded = np.pad(np.floor(1024.0 * cells), [(0, 0), (margin, margin), (0, 0), (margin, margin)])
     rows, columns = out.shape[2:]
-    out[:] = 0
+    scores = np.zeros((len(cells), rows, len(templates), columns)) + biases[:, None]
     for i, j in np.ndindex(templates.shape[1], templates.shape[3]):
-        shifted_cells = padded[:, i : i + rows, :, j : j + columns]
-        out += np.moveaxis(templates[:, i, :, j] @ shifted_cells, 2, 0)
+        weights = templates[:, i, :, j].reshape(len(templates), -1).astype(float)
+        scores += weights @ padded[:, i : i + rows, : weights.shape[1], j : j + columns]
+    out[:] = scores.max(axis=2), scores.argmax(axis=2)

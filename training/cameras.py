@@ -68,6 +68,7 @@ class Camera(NamedTuple):
     frame: int | None = None  # the seed of its shape and shade
     lenses: bool = False
     mask: bool = False
+    stripes: int | None = None  # the seed of their spacing, direction and depth
     effect: str | None = None
 
     @classmethod
@@ -136,6 +137,8 @@ class Camera(NamedTuple):
         image = Image.fromarray(np.rint(self.white * light).astype(np.uint8)).resize(size)
         if self.blur:
             image = image.filter(ImageFilter.GaussianBlur(self.blur))
+        if self.stripes is not None:
+            image = _striped(image, np.random.default_rng(self.stripes))
         if self.effect:
             image = UNFORESEEN[self.effect](image)
         picture = np.rint(random.normal(image, self.grain)).clip(0, 255).astype(np.uint8)
@@ -159,7 +162,9 @@ def any_camera(kind: str, random: np.random.Generator) -> Camera:
     mild = camera._replace(box=max(camera.box, 48), grain=camera.grain / 4, quality=100)
     if kind == "harsh":
         return mild.under_lamps(random)
-    cover = random.choice(["frame", "lenses", "mask"], p=[0.4, 0.45, 0.15])
+    cover = random.choice(["frame", "lenses", "mask", "stripes"], p=[0.35, 0.38, 0.12, 0.15])
+    if cover == "stripes":
+        return mild._replace(stripes=int(random.integers(2**31)))
     return mild.framed(random) if cover == "frame" else mild._replace(**{cover: True})
 
 
@@ -168,6 +173,15 @@ KINDS = "poor", "harsh", "covered"
 
 def _rounded(draw: ImageDraw.ImageDraw, radius: float, box: tuple[float, ...], shade: int) -> None:
     draw.rounded_rectangle(box, radius, shade)
+
+
+def _striped(image: Image.Image, random: np.random.Generator) -> Image.Image:
+    """As on a filmed screen, a poor scan or a coarse print. Most such stripes are level."""
+    angle = random.choice([0, 0, math.pi / 2, random.uniform(0, math.pi)])
+    spacing, depth = 2 ** random.uniform(1, 3.5), random.uniform(0.1, 0.6)
+    y, x = np.mgrid[: image.height, : image.width]
+    wave = np.cos(2 * math.pi * (x * math.sin(angle) + y * math.cos(angle)) / spacing)
+    return Image.fromarray((image * (1 - depth * (1 + wave) / 2)).astype(np.uint8))
 
 
 def _draw_frame(picture: Array, random: np.random.Generator) -> None:

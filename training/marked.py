@@ -16,7 +16,7 @@ from training.parallel import in_processes
 
 WHOLE_SIDE, TIGHT_SIDE = 256, 128  # pixels of LFW's photos, and of the other sets' crops
 # How often a photo is drawn, beside one of FairFace
-WEIGHTS = {"LFW by hand": 3, "LFW": 1, "FairFace": 1, "FairFace Black": 3, "CFP": 3}
+WEIGHTS = {"LFW by hand": 3, "LFW": 1, "FairFace": 1, "FairFace Black": 4, "CFP": 3}
 VIEW_SHARES = np.array([0.45, 0.27, 0.28])
 
 

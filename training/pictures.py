@@ -27,8 +27,9 @@ BOX_SIDES = (17, 72)  # pixels
 GREATEST_ROLL = math.radians(38)
 FEATHER = 0.06  # of a tight crop's side, over which it fades into the surroundings that it is given
 # How often each hardship is applied
-ROLLED, HARSHLY_LIT, DARKER_HEAD, COVERED, TIGHT, CUT = 0.35, 0.4, 0.15, 0.1, 0.12, 0.05
+ROLLED, HARSHLY_LIT, DARKER_HEAD, COVERED, TIGHT, CUT = 0.35, 0.5, 0.15, 0.1, 0.2, 0.05
 BEHIND, BLURRED, WASHED_OUT, DIM, COMPRESSED = 0.1, 0.25, 0.2, 0.3, 0.3
+TIGHT_REACH = 0.3, 0.6  # face boxes from the centre to the edges; the eyes end at about 0.3
 LEFT_TIGHT = 0.2  # the share of tight crops that are given no surroundings
 NO_POINTS = np.empty((0, 5), complex)
 
@@ -209,7 +210,7 @@ def _cut(tile: Floats, tight: float, random: Generator) -> None:
     """Bring the picture's edges close to the face, by this chance, or one of them across it."""
     distances = np.full(4, TILE_EXTENT)  # from the centre, in face boxes: top, left, bottom, right
     if random.random() < tight:
-        distances = (random.uniform(0.36, 0.65) + random.normal(0, 0.04, 4)).clip(0.3)
+        distances = (random.uniform(*TIGHT_REACH) + random.normal(0, 0.04, 4)).clip(0.28)
     elif random.random() < CUT:
         distances[random.integers(4)] = random.uniform(0.18, 0.45)
     for turns, distance in enumerate(distances):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcaface._arrays import Array, Indices, pieces
-from pcaface.detection.frames import Points
+from pcaface.detection.frames import Points, fit_poses
 from pcaface.detection.main_faces import upright_subjects
 from pcaface.recognition.encoding import detect, is_face, records_of
 from pcaface.recognition.face_space import descriptions
@@ -23,6 +23,7 @@ class Samples(NamedTuple):
     """A row for each picture in which a face was found. A photo comes just before its copies."""
 
     descriptions: Array  # float16
+    yaw: Array
     confidence: Array
     kind: Indices
     person: Array
@@ -41,7 +42,8 @@ class Samples(NamedTuple):
 def take_samples(portraits: Sequence[Portrait]) -> Samples:
     found = [row for rows in in_processes(_pictures_of, enumerate(portraits), 100) for row in rows]
     crops, points, *columns = map(np.array, zip(*found, strict=True))
-    return Samples(describe(crops, points), *columns)
+    _, yaws = fit_poses(points @ (1, 1j))
+    return Samples(describe(crops, points), np.abs(yaws), *columns)
 
 
 def describe(crops: Array, points: Array) -> Array:

@@ -95,9 +95,8 @@ def _in_integers(weights: Floats) -> Templates:
     levels = np.rint(weights * WEIGHT_SUM / np.abs(weights).sum(axis=(1, 2, 3)).max())
     pairs = levels.reshape(-1, WINDOW, SCANNED // 2, 2, WINDOW).swapaxes(3, 4).astype(np.int16, "C")
     points = turned_points(YAWS) * np.exp(1j * ROLLS[:, None])
-    return Templates(
-        pairs, np.zeros(len(pairs), np.int32), np.vstack([points, mirrored(points[1:])])
-    )
+    points = np.vstack([points, mirrored(points[1:])])
+    return Templates(pairs, np.zeros(len(pairs), np.int32), points.view(float))
 
 
 def passing(templates: Templates, rates: Floats, stock: Stock, random: Generator) -> Templates:

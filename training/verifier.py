@@ -14,7 +14,7 @@ from pcaface.detection.verify import Verifier, describe_crops, quadratic_form
 from training.examples import are_false, best_for_each, repeated
 from training.pictures import Sheet, Stock
 
-SHEETS, PICTURES = 900, 12_000  # of faces, and of clutter
+SHEETS, PICTURES = 1100, 14_000  # of faces, and of clutter
 LOOSER = 1  # than in use, for each step's score: it gives more false alarms to learn from
 ALIGNED = 0.17  # the misfit of a candidate that counts as its face
 LEVELS = 85  # features, which are at most 3, are kept as bytes; this one stands for 1

@@ -6,6 +6,7 @@ so that few of them reach the later steps (a joint cascade; Chen et al., 2014).
 """
 
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
 
 from pcaface._arrays import Array, Floats
@@ -14,6 +15,8 @@ from pcaface.detection.frames import Points
 from pcaface.detection.pyramid import Pyramid
 from pcaface.detection.views import Views
 from pcaface.linalg import dot_products
+
+SPARED = inf  # no step drops a candidate with this score
 
 
 class Step(NamedTuple):
@@ -31,10 +34,10 @@ class Step(NamedTuple):
         return views.to_picture(outputs[:, :-1].view(complex)), outputs[:, -1]
 
     def move(self, pyramid: Pyramid, candidates: Candidates) -> Candidates:
-        """Those candidates that survive this step, with better points."""
+        """Those candidates that survive this step, with better points. Scores are left alone."""
         views = Views.of(candidates)
         points, scores = self.predict(views.describe(pyramid, self.side, self.extent), views)
-        return candidates._replace(places=points).only(scores >= 0)
+        return candidates._replace(places=points).only((scores >= 0) | (candidates.scores == SPARED))
 
 
 def descend(steps: Sequence[Step], pyramid: Pyramid, candidates: Candidates) -> Candidates:

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcaface._arrays import Array, Floats, batches
-from pcaface.detection.align import Step, descend
+from pcaface.detection.align import SPARED, Step, descend
 from pcaface.detection.candidates import Candidates, apart_from, merge_duplicates
 from pcaface.detection.frames import fit_frames
 from pcaface.detection.pyramid import Pyramid
 from pcaface.detection.scan import Templates
-from pcaface.detection.verify import CERTAIN, HOPEFUL, Verifier, prior
+from pcaface.detection.verify import CERTAIN, HOPEFUL, Prior, Verifier
 
 DETECTOR_FILE = Path(__file__).with_name("detector.npz")
 CANDIDATES_AT_ONCE = 48  # their crops and histograms stay in the cache
 FINE_REPEATS = 3
 FIRST_TRIED = 3
+N_SPARED = 1
 
 
 class Shortcuts(NamedTuple):
@@ -44,13 +45,16 @@ class Detector(NamedTuple):
     verifier: Verifier
     fine_step: Step  # at a higher resolution, for likely faces only
     fine_verifier: Verifier  # the second look
+    prior: Prior
 
     def detect(self, pyramid: Pyramid, least_score: float, shortcuts: Shortcuts) -> Candidates:
         """The points of each face. In each picture, the surer faces come first."""
         first_level, clear, least_refined = shortcuts
         starts = self.templates.scan(pyramid, first_level)
         starts = starts.sorted_by(starts.scores)
-        is_early = starts.ranks() < (FIRST_TRIED if clear < inf else inf)
+        # Dropping only saves time, and may lose a face that fills its picture: so spare the best.
+        starts.scores[(ranks := starts.ranks()) < N_SPARED] = SPARED
+        is_early = ranks < (FIRST_TRIED if clear < inf else inf)
         found = self.verified(pyramid, starts.only(is_early))
         late = apart_from(starts.only(~is_early), found.only(found.scores > clear))
         if len(late.scores):
@@ -59,8 +63,8 @@ class Detector(NamedTuple):
         sides = np.abs(fit_frames(faces.places)[:, 1])
         is_refined, steps = sides >= least_refined, [self.fine_step] * FINE_REPEATS
         faces.places[is_refined] = descend(steps, pyramid, faces.only(is_refined)).places
-        faces = faces._replace(scores=self.reviewed(pyramid, faces) + prior(pyramid, faces, sides))
-        faces = faces.only(faces.scores > least_score)
+        scores = self.reviewed(pyramid, faces) + self.prior.scores(pyramid, faces, sides)
+        faces = faces._replace(scores=scores).only(scores > least_score)
         return faces.sorted_by(faces.scores)
 
     def reviewed(self, pyramid: Pyramid, faces: Candidates) -> Floats:
@@ -106,6 +110,5 @@ def load_detector(path: Path = DETECTOR_FILE) -> Detector:
             parts[name][field] = value if array.ndim else array.item()
     steps = [Step(**fields) for name, fields in parts.items() if name.startswith("step")]
     first, second = (Verifier(**parts[name]) for name in ("verifier", "fine_verifier"))
-    return Detector(
-        Templates(**parts["templates"]), steps, first, Step(**parts["fine_step"]), second
-    )
+    templates, fine_step = Templates(**parts["templates"]), Step(**parts["fine_step"])
+    return Detector(templates, steps, first, fine_step, second, Prior(**parts["prior"]))

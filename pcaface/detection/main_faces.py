@@ -48,14 +48,14 @@ def possible_subjects(
     height, width = pictures.shape[1:]
     # A point z of the turned picture lies at origin + axis * z in the given one.
     for turns, origin, axis in (1, width, 1j), (-1, 1j * height, -1j):
-        empty = np.arange(len(pictures))
-        if not len(empty := empty[~_are_among(empty, found.pictures[found.scores > SETTLED])]):
+        is_settled = _are_among(np.arange(len(pictures)), found.pictures[found.scores > SETTLED])
+        if not len(unsettled := np.flatnonzero(~is_settled)):
             break
-        turned = np.ascontiguousarray(np.rot90(pictures[empty], turns, (1, 2)))
+        turned = np.ascontiguousarray(np.rot90(pictures[unsettled], turns, (1, 2)))
         faces, prominence = upright_subjects(turned, 0, rivals=rivals)
         # Each further search is another chance of a false alarm, so it must find a clear face.
         is_sure = _are_among(faces.pictures, faces.pictures[faces.scores > CLEAR])
-        faces = Candidates(origin + axis * faces.places, faces.scores, empty[faces.pictures])
+        faces = Candidates(origin + axis * faces.places, faces.scores, unsettled[faces.pictures])
         kept = ~_are_among(found.pictures, faces.pictures[is_sure])
         found = Candidates.joined([found.only(kept), faces.only(is_sure)])
         order = np.argsort(found.pictures, kind="stable")

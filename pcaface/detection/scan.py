@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface import _backend
-from pcaface._arrays import Array, Indices
+from pcaface._arrays import Array, Floats, Indices
 from pcaface.detection.candidates import Candidates
-from pcaface.detection.frames import Points
 from pcaface.detection.pyramid import BOX, CELL, Pyramid, histograms
 
 WINDOW = 8  # cells a side
@@ -24,7 +23,7 @@ class Templates(NamedTuple):
 
     weights: Array  # (n, WINDOW, SCANNED / 2, WINDOW, 2) int16
     biases: Array  # int32
-    points: Points  # where each expects them, in face boxes from the centre of the window
+    points: Floats  # (n, 10): where each expects them, in face boxes from the window's centre
 
     def scan(self, pyramid: Pyramid, first_level: int = 0) -> Candidates:
         """The windows that score above zero and beat their eight neighbours."""
@@ -34,7 +33,7 @@ class Templates(NamedTuple):
         levels = tops.searchsorted(rows, side="right") - 1
         corners = columns - 1 + 1j * (rows - tops[levels])
         centres = CELL * (corners + ((WINDOW - 1) / 2 - OVERHANG) * (1 + 1j))
-        points = centres[:, None] + BOX * self.points[numbers[peaks]]
+        points = centres[:, None] + BOX * self.points.view(complex)[numbers[peaks]]
         scales = pyramid.scales[first_level + levels, None]
         return Candidates(points / scales, scores[peaks].astype(float), pictures)
 

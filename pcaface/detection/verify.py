@@ -6,6 +6,7 @@ logistic regression, and has a low rank: energy in one small subspace speaks for
 in another against. One form serves all views, which proved better than one for each.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,6 @@ from pcaface.detection.views import Views
 from pcaface.linalg import dot_products
 
 HOPEFUL, CERTAIN = -2.5, 5  # between these scores, a second look may change the verdict
-SIZE_PRIOR = 0.4  # lost for each factor e by which a face is narrower than its picture
-CUT_OFF = 5  # lost by a face that the edge of the picture cuts
 
 
 def describe_crops(pyramid: Pyramid, candidates: Candidates, crops: Floats) -> Array:
@@ -40,17 +39,24 @@ class Verifier(NamedTuple):
         return quadratic_form(dot_products(features, self.weights) + self.biases)
 
 
-def prior(pyramid: Pyramid, faces: Candidates, sides: Floats) -> Floats:
+class Prior(NamedTuple):
     """What each face's place adds to its score.
 
     A picture has far more small windows than large ones, and so more small false alarms. And what
-    lies beyond its edge cannot speak against a face, so one with a point out there must be clear.
+    lies beyond its edge cannot speak against a face, so one with a point out there must be certain.
     """
-    height, width = pyramid.shape
-    x, y = faces.places.real - width / 2, faces.places.imag - height / 2
-    is_cut = ((np.abs(x) > width / 2) | (np.abs(y) > height / 2)).any(axis=1)
-    shares = np.minimum(sides / (height * width) ** 0.5, 1)
-    return np.asarray(SIZE_PRIOR * np.log(shares) - CUT_OFF * is_cut)
+
+    size_weight: float  # lost for each factor e by which a face is narrower than its picture
+
+    def scores(self, pyramid: Pyramid, faces: Candidates, sides: Floats) -> Floats:
+        height, width = pyramid.shape
+        x, y = faces.places.real - width / 2, faces.places.imag - height / 2
+        is_cut = ((np.abs(x) > width / 2) | (np.abs(y) > height / 2)).any(axis=1)
+        return np.asarray(self.size_weight * log_shares(pyramid, sides) - CERTAIN * is_cut)
+
+
+def log_shares(pyramid: Pyramid, sides: Floats) -> Floats:
+    return np.asarray(np.log(np.minimum(sides / math.sqrt(math.prod(pyramid.shape)), 1)))
 
 
 def quadratic_form(coefficients: Array) -> Floats:

@@ -65,7 +65,7 @@ def test_eyes_are_where_they_were_marked(marked):
 
 def test_every_race_and_gender_is_found_about_as_often(data_folder):
     groups = fairface_groups().values()
-    found = [[shows_subject(boxes(path, min_size=48), path) for path in paths] for paths in groups]
+    found = [[shows_subject(boxes(path), path) for path in paths] for paths in groups]
     rates = list(map(np.mean, found))
     assert np.concatenate(found).mean() >= 0.92
     assert min(rates) >= max(0.9, max(rates) - 0.06)

@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcaface._files import StrPath, clear_drafts, patiently, replacing
+from pcaface._version import __version__
 
 FORMAT_NAME = "pcaface"
 FORMAT_VERSION = 3
@@ -118,6 +119,7 @@ def write_archive(path: StrPath, kind: str, parameters: Mapping[str, Any], state
     header = {
         "format": FORMAT_NAME,
         "version": FORMAT_VERSION,
+        "written_by": __version__,
         "kind": kind,
         "parameters": parameters,
         "values": {name: value for name, value in entries.items() if name not in arrays},
@@ -151,6 +153,14 @@ def read_archive(path: StrPath) -> Archive:
             KeyError, TypeError, ValueError,
         ) as error:  # fmt: skip
             raise ModelFileError(f"it is damaged or is not a model file ({error})") from error
+
+
+def written_by(path: StrPath) -> str:
+    """The version of pcaface that wrote a valid model file. The first one left no mark."""
+    import json
+
+    with np.load(path) as arrays:
+        return str(json.loads(arrays[HEADER].tobytes()).get("written_by", "0.1.0"))
 
 
 def _read_contents(file: IO[bytes]) -> Archive:

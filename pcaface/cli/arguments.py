@@ -91,7 +91,7 @@ def _find(parser: ArgumentParser) -> None:
     _min_size_option(parser)
     add("--crops", metavar="FOLDER", type=Path, help="write each face there, aligned")
     add("--size", metavar="HxW", type=_size, help="the size of those crops (default: 64x64)")
-    add("--plot", metavar="PNG", type=Path, help="draw the boxes on the photos")
+    add("--plot", metavar="PNG", type=Path, help="draw the boxes on the first 16 photos")
 
 
 def _sort(parser: ArgumentParser) -> None:
@@ -112,7 +112,8 @@ def _train(parser: ArgumentParser) -> None:
     add("--strangers", metavar="PATH", type=Path,
         help="faces of other people, to set the threshold from")
     _reading_options(parser)
-    _method_options(parser, list(training.METHODS))
+    remark = "Over an existing model, its own settings take the place of the defaults."
+    _method_options(parser, list(training.METHODS), remark)
 
 
 def _identify(parser: ArgumentParser) -> None:
@@ -121,7 +122,7 @@ def _identify(parser: ArgumentParser) -> None:
     add("images", metavar="IMAGE", type=Path, nargs="+",
         help="image files, folders or CSV lists")
     add("--all", action="store_true", help="give a row for every face, not just each main one")
-    add("--plot", metavar="PNG", type=Path, help="draw the names on the photos")
+    add("--plot", metavar="PNG", type=Path, help="draw the names on the first 16 photos")
     add("--top", metavar="N", type=_positive, default=1,
         help="list the N nearest people (default: 1)")
     _min_size_option(parser, "with --all, ")
@@ -163,8 +164,9 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--stranger-people", metavar="N", type=int, default=0,
         help="leave N people out of training, to measure how many strangers are named")
     add("--non-faces", metavar="PATH", type=Path, help="pictures that should be called not_face")
-    add("--sweep-components", metavar="K,K", type=_integers, help="also try these counts")
-    add("--sweep-levels", metavar="L,L", type=_integers, help="also try these wavelet levels")
+    add("--sweep-components", metavar="K,K", type=_integers,
+        help="for eigenfaces and fisherfaces: also try these numbers of components")
+    add("--sweep-levels", metavar="L,L", type=_integers, help="and these wavelet levels")
     add("--plot", metavar="PNG", type=Path, help="draw the CMC and ROC curves, and any sweep")
     _reading_options(parser)
     _method_options(parser, [name for name in training.METHODS if name != "pca"])
@@ -174,7 +176,7 @@ def _reconstruct(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="MODEL|SOURCE", type=Path,
         help="an eigenfaces or pca model, or a folder or list of faces to find eigenfaces in")
-    add("image", metavar="IMAGE", type=Path, help="the face; resized to the model's size")
+    add("image", metavar="IMAGE", type=Path, help="the face to rebuild, or a photo of it")
     add("-o", "--output", metavar="FILE", type=Path, default=Path("reconstruction.png"),
         help="a .png strip or an animated .gif (default: reconstruction.png)")
     counts = parser.add_mutually_exclusive_group()
@@ -200,26 +202,29 @@ def _demo(parser: ArgumentParser) -> None:
     _reading_options(parser)
 
 
-def _method_options(parser: ArgumentParser, methods: list[str]) -> None:
+def _method_options(parser: ArgumentParser, methods: list[str], remark: str | None = None) -> None:
     """Each option is stored under the name of the constructor's parameter."""
-    add = parser.add_argument_group("method").add_argument
+    add = parser.add_argument_group("method", remark).add_argument
     add("--method", choices=methods,
-        help="default: two-band (FaceRecognizer), the most accurate, with nothing to tune")
+        help="two-band is FaceRecognizer, the most accurate (default: two-band)")
     add("--find-faces", action=BooleanOptionalAction,
         help="for two-band: compare the faces (the default), or else the whole pictures")
     add("--false-accept-rate", metavar="RATE", type=float,
         help="the share of strangers that may be named (default: 0.01)")
     add("--threshold", metavar="D", type=float, help="set the recognition threshold by hand")
     add("--face-threshold", metavar="D", type=float, help="set the face threshold by hand")
-    add = parser.add_argument_group("eigenfaces and fisherfaces").add_argument
+    add = parser.add_argument_group("the other methods").add_argument
     add("-k", "--components", dest="n_components", metavar="K", type=_number,
         help="how many, or a fraction of the variance (default: all)")
-    add("--wavelet", metavar="NAME", help="work on the LL band of this wavelet, such as haar")
+    add("--wavelet", metavar="NAME",
+        help="not for pca: work on the LL band of this wavelet, such as haar")
     add("--level", metavar="L", type=int, help="the level of that band (default: 1)")
-    add("--metric", choices=METRICS, help="default: euclidean")
-    add("--skip", metavar="N", type=int, help="leave out the first N eigenfaces")
+    add("--metric", choices=METRICS,
+        help="not for pca: the distance between two faces' coefficients (default: euclidean)")
+    add("--skip", metavar="N", type=int, help="for eigenfaces: leave out the first N (default: 0)")
     add("--svd-solver", choices=["auto", "jacobi", "full"],
-        help="jacobi is plain rotations, and full is as accurate as an SVD (default: auto)")
+        help="not for fisherfaces: jacobi is plain rotations, and full is as accurate as an SVD "
+        "(default: auto)")
 # fmt: on
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from pcaface import evaluation, plot
+from pcaface._archive import written_by
 from pcaface._backend import build_info
 from pcaface.cli import files, reading, sheets
 from pcaface.cli.output import Record, Report, Share, note, progress
@@ -90,7 +91,8 @@ def info(options: Namespace) -> Report:
             raise ValueError(f"{options.model} has nothing to draw")
         _draw_panels(panels, options.plot, width, heights)
     rows = [{"label": label, "images": count} for label, count in counts.items()]
-    return Report(describe(model, options.model), "enrolled", rows)
+    facts = describe(model, options.model) | {"written_by": written_by(options.model)}
+    return Report(facts, "enrolled", rows)
 
 
 def _figures(result: evaluation.Evaluation) -> Record:

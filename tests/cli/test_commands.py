@@ -18,6 +18,7 @@ from PIL import Image
 import pcaface
 from pcaface.cli import main
 from pcaface.cli.files import locked
+from pcaface.cli.training import METHODS
 from pcaface.synthetic import make_faces
 
 FACES = make_faces(12, 2, 2, size=(30, 24))
@@ -290,6 +291,23 @@ def test_a_failure_is_one_line_and_changes_nothing(run, command, message):
     assert run(command, code=1) == ""
     assert re.fullmatch(f"pcaface: error: .*{message}.*\n", run.notes)
     assert snapshot() == before
+
+
+def test_info_names_the_release_that_wrote_a_model(run):
+    assert run("info model.npz --json")["written_by"] == run("info --json")["version"]
+    assert run("info --json", str(ROOT / "tests/models/v1/pca.npz"))["written_by"] == "0.1.0"
+
+
+def test_the_help_tells_which_methods_take_an_option_and_their_defaults(run):
+    text = " ".join(run("train --help").partition("\nmethod:")[2].split())
+    helps = dict(re.findall(r"--([a-z-]+)(.*?)(?= -|$)", text))
+    for option in "wavelet", "level", "metric", "skip", "svd-solver":
+        for method in "eigenfaces", "fisherfaces", "pca":
+            defaults, name = METHODS[method]().get_params(), option.replace("-", "_")
+            if scope := re.search(r"(not )?for (\w+):", helps[option]):
+                assert (name in defaults) == ((scope[2] == method) != bool(scope[1]))
+            if defaults.get(name) is not None:
+                assert f"(default: {defaults[name]})" in helps[option]
 
 
 @pytest.mark.parametrize("command", ["", "fly", "train", "train faces --size 9", "info --top"])

@@ -60,11 +60,9 @@ def flags_for(target: str, compiler: str, platform: str) -> tuple[list[str], lis
     """The flags to compile and to link with, or None if this compiler cannot build the target."""
     if compiler == "msvc":  # it has no vector types, so simd.h gives it one lane
         return (MSVC_FLAGS, []) if target in ("cpu", "baseline", "scalar") else None
+    if compiler == "mingw32":  # it spills wide vectors to a misaligned stack (gcc bug 54412)
+        raise SystemExit("MinGW cannot build pcaface: use MSVC, or a wheel (see docs/install.md)")
     compiling, linking = GNU_FLAGS + TARGETS.get(target, []), []
-    if compiler == "mingw32" and ("amd64" in platform or "x86_64" in platform):
-        # Python's headers may define MS_WIN64 for MSVC alone. And gcc spills wide vectors with
-        # aligned moves to a stack that Windows aligns to 16 bytes only (gcc bug 54412).
-        compiling += ["-DMS_WIN64=", "-Wa,-muse-unaligned-vector-move"]
     if "universal2" in platform and target in X86_TARGETS:
         linking = ["-arch", "x86_64"]  # takes the place of Python's two architectures
     return compiling + linking, linking

@@ -1,5 +1,6 @@
 """What differs between systems and compilers, as far as any one of them can check it."""
 
+import platform
 import re
 import runpy
 import sys
@@ -74,10 +75,20 @@ def plan(monkeypatch):
 
 def test_flags_follow_the_compiler_and_not_the_system(plan):
     assert plan("msvc", "win-amd64") == {"baseline": "/O2 /std:c11 /experimental:c11atomics"}
-    for platform in "win-amd64", "mingw_x86_64_ucrt_gnu":
-        flags = plan("mingw32", platform)
-        assert list(flags) == ["baseline", "avx2", "avx512"]
-        assert re.fullmatch("-O3 .* -mavx2 .*-muse-unaligned-vector-move", flags["avx2"])
+    assert list(plan("unix", "win-amd64")) == ["baseline", "avx2", "avx512"]  # as in .ci/wheels
+    with pytest.raises(SystemExit, match="use MSVC, or a wheel"):
+        plan("mingw32", "win-amd64")
+
+
+def test_the_targets_are_those_that_linux_says_the_processor_has():
+    if sys.platform != "linux" or platform.machine() != "x86_64":
+        pytest.skip("needs Linux on x86-64")
+    from pcaface._core.cpu import supported_targets
+
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    wide = {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512_vnni"}
+    assert ("avx2" in supported_targets()) == ({"avx2", "fma"} <= flags)
+    assert ("avx512" in supported_targets()) == (wide <= flags)
 
 
 def test_a_universal_python_gets_the_wide_kernels_for_its_intel_half(plan):

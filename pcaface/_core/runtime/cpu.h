@@ -3,11 +3,22 @@
 #define PCAFACE_CPU_H
 
 #if defined(__x86_64__) && defined(__GNUC__)
-#define has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-#define has_avx512()                                                              \
-    (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&   \
-     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&  \
-     __builtin_cpu_supports("avx512vnni"))
+#include <cpuid.h>
+#define HAS_ALL(bits, wanted) (((bits) & (wanted)) == (wanted))
+enum { YMM_STATE = 0x06, ZMM_STATE = 0xe6 };
+
+/* CPUID tells what the processor has, and XGETBV which registers the system saves for a thread.
+ * __builtin_cpu_supports would need a runtime library that a cross-compiler may lack. */
+static inline int has_features(unsigned state, unsigned in_ebx, unsigned in_ecx) {
+    unsigned a, b, c, d;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !HAS_ALL(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return 0;
+    __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    return HAS_ALL(a, state) && __get_cpuid_count(7, 0, &a, &b, &c, &d) && HAS_ALL(b, in_ebx) &&
+           HAS_ALL(c, in_ecx);
+}
+#define has_avx2() has_features(YMM_STATE, bit_AVX2, 0)
+#define has_avx512() \
+    has_features(ZMM_STATE, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL, bit_AVX512VNNI)
 #else
 #define has_avx2() 0
 #define has_avx512() 0

@@ -29,6 +29,26 @@ settings.register_profile(  # for .ci/mutate, which asks only whether a test fai
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_addoption(parser):
+    text = "also run the slow tests, those on real data, and every set of kernels"
+    parser.addoption("--everything", action="store_true", help=text)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The quick tests take about a minute."""
+
+    def is_quick(item):
+        given = getattr(getattr(item, "callspec", None), "params", {})
+        kernels = given.get("backend") or given.get("compiled_backend")
+        needs_data = "data_folder" in getattr(item, "fixturenames", ())
+        is_slow = needs_data or item.get_closest_marker("slow")
+        return not is_slow and kernels not in _backend.available()[1:-1]
+
+    if not config.getoption("everything"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
+
+
 def switched_to(name):
     before = pcaface.build_info()["kernels"]
     _backend.use(name)

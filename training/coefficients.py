@@ -16,6 +16,7 @@ from pcaface.recognition.score import CLEAR_MATCH, EVEN_BET, detail_agreements, 
 from pcaface.recognition.threshold import allowances
 from training.cameras import UNFORESEEN
 from training.face_space import using
+from training.samples import PROFILE, yaws_of
 from training.studios import ORDINARY, Studio, as_sitting
 
 # With these, the score is the plain normalised cosine, and no picture is a near-copy.
@@ -57,8 +58,9 @@ def fit_coefficients(space: FaceSpace, studios: list[Studio]) -> Coefficients:
 
 
 def _length(studios: list[Studio]) -> dict[str, float]:
-    """From the length of each face, less the offset that the cohort has already seen in it."""
+    """From the length of each face but profiles, less the offset that the cohort has seen."""
     faces = joined(studio.faces for studio in studios if studio.kind in ORDINARY)
+    faces = faces[yaws_of(faces["points"]) < PROFILE]
     own = faces["length"] * np.sqrt(1 - np.tanh(faces["cohort"][:, 0]))
     return {"usual_length": np.quantile(own, 1 - UNUSUAL_FACES)}
 

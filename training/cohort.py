@@ -11,12 +11,12 @@ import numpy as np
 from pcaface._arrays import Array, Indices, pieces
 from pcaface.recognition.features.vectors import unit_rows
 from training.portraits import CHILDREN
-from training.samples import ORIGINAL, Samples
+from training.samples import HALF_TURNED, ORIGINAL, PROFILE, Samples
 
-SIZE = 4096
 BLENDED = 44  # people in each member
 # Children look most alike to the face space, so most of the cohort is needed for them.
-SHARES = {CHILDREN: 0.5, ("drawn",): 0.08, ("LFW men",): 0.06, ("LFW women", "CFP"): 0.05}
+MEMBERS = {CHILDREN: 2048, ("drawn",): 328, ("LFW men",): 246, ("LFW women", "CFP"): 204}
+OTHER_MEMBERS, HALF_TURNED_MEMBERS, PROFILE_MEMBERS = 1270, 192, 320
 CLEAREST = 10  # the finder's score; clear faces are drawn more often, as they have more look-alikes
 MEMBERS_AT_ONCE = 256
 
@@ -37,11 +37,13 @@ def draw_cohort(
     faces = identities(rows).astype(np.float32)
 
     chances = samples.confidence[rows].clip(0, CLEAREST).astype(float) ** 2
-    parts = [np.isin(samples.group[rows], groups) for groups in SHARES]
-    rest = ~np.any(parts, axis=0), 1 - sum(SHARES.values())
+    views = np.searchsorted([HALF_TURNED, PROFILE], samples.yaw[rows])
+    parts = [np.isin(samples.group[rows], groups) for groups in MEMBERS]
+    parts = [part & (views == 0) for part in [*parts, ~np.any(parts, axis=0)]]
+    counts = *MEMBERS.values(), OTHER_MEMBERS, HALF_TURNED_MEMBERS, PROFILE_MEMBERS
     seeds = [
-        random.choice(np.flatnonzero(part), round(share * SIZE), p=_shares(chances[part]))
-        for part, share in [*zip(parts, SHARES.values(), strict=True), rest]
+        random.choice(np.flatnonzero(part), count, p=_shares(chances[part]))
+        for part, count in zip([*parts, views == 1, views == 2], counts, strict=True)
     ]
     return np.vstack(
         [_blends(faces, some, random) for some in pieces(np.concatenate(seeds), MEMBERS_AT_ONCE)]

@@ -23,7 +23,7 @@ from pcaface.recognition.features.aligned_face import PART_WIDTHS
 from pcaface.recognition.features.vectors import lengths, unit_rows
 from pcaface.recognition.labels import number_people, person_means
 from training.cohort import draw_cohort
-from training.samples import ORIGINAL, Samples
+from training.samples import HALF_TURNED, ORIGINAL, PROFILE, Samples
 
 PART_WEIGHTS = 1, 1.4, 1  # of each part's deviation
 COPY_WEIGHTS = 0.2, 0.1, 0.1  # of what each kind of camera changes, beside real variation at 1
@@ -43,7 +43,10 @@ def using(space: FaceSpace) -> AbstractContextManager[Any]:
 def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
     random, described, originals = np.random.default_rng(0), samples.descriptions, samples.originals
     is_fairface = np.char.startswith(samples.group, "FairFace")
-    is_named = (samples.kind == ORIGINAL) & ~is_fairface
+    # Profiles only blur the discriminants. And in one photo, a turn would pass for who it shows.
+    is_learnt = samples.yaw[originals] < np.where(is_fairface, HALF_TURNED, PROFILE)
+    is_photo = is_learnt & (samples.kind == ORIGINAL)
+    is_named = is_photo & ~is_fairface
     photos = described[is_named].astype(np.float32)
     variances = np.split(photos.var(axis=0), np.cumsum(PART_WIDTHS)[:-1])
     weights = np.repeat(PART_WEIGHTS / np.sqrt([part.sum() for part in variances]), PART_WIDTHS)
@@ -59,11 +62,11 @@ def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
     within += RIDGE * within.trace() / len(within) * np.eye(len(within))
     variation = [random.permutation(deviations)[: 2 * CONDITION_SAMPLES]]
     for kind, weight in enumerate(COPY_WEIGHTS, 1):
-        copies = random.permutation(np.flatnonzero(samples.kind == kind))
+        copies = random.permutation(np.flatnonzero(is_learnt & (samples.kind == kind)))
         within += weight * _mean_scatter(map(changes, pieces(copies, ROWS_AT_ONCE)))
         variation.append(changes(copies[:CONDITION_SAMPLES]))
 
-    crowd = described[(samples.kind == ORIGINAL) & is_fairface] * scale
+    crowd = described[is_photo & is_fairface] * scale
     mean = (1 - FAIRFACE_SHARE) * means.mean(axis=0) + FAIRFACE_SHARE * crowd.mean(axis=0)
     between = (1 - FAIRFACE_SHARE) * _mean_scatter([means - mean])
     between += FAIRFACE_SHARE * _mean_scatter(rows - mean for rows in pieces(crowd, ROWS_AT_ONCE))

@@ -30,6 +30,7 @@ FEATHER = 0.06  # of a tight crop's side, over which it fades into the surroundi
 ROLLED, HARSHLY_LIT, DARKER_HEAD, COVERED, TIGHT, CUT = 0.35, 0.5, 0.15, 0.1, 0.2, 0.05
 BEHIND, BLURRED, WASHED_OUT, DIM, COMPRESSED = 0.1, 0.25, 0.2, 0.3, 0.3
 TIGHT_REACH = 0.3, 0.6  # face boxes from the centre to the edges; the eyes end at about 0.3
+OUT_OF_FOCUS = 0.3  # the share of such scenes; blobs are easily taken for small faces
 LEFT_TIGHT = 0.2  # the share of tight crops that are given no surroundings
 NO_POINTS = np.empty((0, 5), complex)
 
@@ -78,6 +79,9 @@ class Stock(NamedTuple):
             pixels = np.rot90(_any(self.whole_photos, random).pixels, random.integers(1, 4))
         pixels, points = _perhaps_mirrored(pixels, points.reshape(-1, 5), random)
         scale = random.uniform(0.6, 1)
+        if kind == "scene" and random.random() < OUT_OF_FOCUS:
+            small = Image.fromarray(np.ascontiguousarray(pixels)).reduce(int(random.integers(2, 6)))
+            pixels = np.asarray(small.resize(pixels.shape[::-1]))
         pixels = through_camera(rescaled(pixels, scale), random)
         return Sheet(pixels, random.uniform(18, 28), points * scale)
 

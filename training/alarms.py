@@ -23,7 +23,7 @@ from training.parallel import in_processes
 
 # The false alarms aimed at in each picture. Real thumbnails show animals and toys, which are more
 # like faces than scraps of scenes are.
-IN_A_SCENE, IN_A_THUMBNAIL = 1.5 / 500, 1 / 500
+IN_A_SCENE, IN_A_THUMBNAIL = 2 / 500, 1 / 1000
 THUMBNAILS, THUMBNAIL_SIDE = 24, 48  # from each scene, and pixels
 TAIL = 0.04  # of the pictures: those whose high scores show how fast they thin out
 FAINTEST = -6  # a score below all of those

@@ -44,7 +44,7 @@ def _rippled(image: Image.Image) -> Image.Image:
     return Image.fromarray((image * (0.85 + 0.15 * np.sin(0.5 * x + 0.4 * y))).astype(np.uint8))
 
 
-# Neither the face space nor the cohort sees these, so they stand for all that was not foreseen.
+# These stand for all that was not foreseen. Training sees none, though its stripes resemble two.
 UNFORESEEN: dict[str, Effect] = {
     "scan lines": _scan_lines,
     "painted": _painted,

@@ -21,10 +21,9 @@ CLEAREST = 10  # the finder's score; clear faces are drawn more often, as they h
 MEMBERS_AT_ONCE = 256
 
 
-def draw_cohort(
-    samples: Samples, identities: Callable[[Indices], Array], random: np.random.Generator
-) -> Array:
+def draw_cohort(samples: Samples, identities: Callable[[Indices], Array]) -> Array:
     """Unit rows. `identities` gives those of some samples."""
+    random = np.random.default_rng(0)
     # Each person gives one picture, since several in one blend would add up to a likeness of them.
     # It is a photo, or as often one of its copies.
     photos = np.flatnonzero(samples.kind == ORIGINAL)

@@ -85,7 +85,7 @@ def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
         parts = pieces(rows, ROWS_AT_ONCE)
         return unit_rows(np.vstack([(described[p] * scale - mean) @ identity.T for p in parts]))
 
-    cohort, cohort_steps = _quantised(draw_cohort(samples, identities, random).T)
+    cohort, cohort_steps = _quantised(draw_cohort(samples, identities).T)
     learnt = mean / weights, weights, axes, axis_steps, cohort.T.copy(), cohort_steps
     return FaceSpace(*learnt, coefficients)
 

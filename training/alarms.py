@@ -1,4 +1,4 @@
-"""Give the finder's scores their zero, their unit and their prior, from scenes that it has not seen.
+"""Give the finder's scores their zero, their unit and their prior, from unseen scenes.
 
 A threshold between the few highest false alarms would be a matter of luck. So an exponential tail
 is fitted to many.
@@ -46,7 +46,9 @@ def calibrated(detector: Detector) -> Detector:
     zeros = {weight: _tail(scenes, weight, IN_A_SCENE)[0] for weight in SIZE_WEIGHTS.tolist()}
     weight = min(zeros, key=lambda w: abs(zeros[w] - _tail(small, w, IN_A_THUMBNAIL)[0]))
     # The second look is half of a score.
-    return rough._replace(fine_verifier=_on_scale(second, 2 * zeros[weight], 1), prior=Prior(weight))
+    return rough._replace(
+        fine_verifier=_on_scale(second, 2 * zeros[weight], 1), prior=Prior(weight)
+    )
 
 
 def _turned(scene: Array) -> Iterator[Array]:

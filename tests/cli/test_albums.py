@@ -113,7 +113,7 @@ def test_a_name_is_given_once_in_a_photo_and_small_faces_can_be_asked_for(heads)
     model = FaceRecognizer().fit(heads[:3, 0], list("abc"))
     matches = model.identify_all(photo_of(heads[0, 2], heads[0, 0], heads[1, 0]))
     assert matches.label[np.argsort(matches.box[:, 0])].tolist() == [None, "a", "b"]
-    panorama = np.pad(photo_of(heads[2, 0]), [(1000, 1000), (6000, 6000)], "edge")
+    panorama = np.pad(photo_of(heads[2, 0]), [(1500, 1500), (7000, 7000)], "edge")
     assert len(model.identify_all(panorama)) == 0
     assert model.identify_all(panorama, min_size=60).label.tolist() == ["c"]
 
@@ -195,7 +195,7 @@ def test_sorting_renaming_training_and_sorting_again(run, heads):
     assert couple == {"Ada": 0, "Bo": 1}
 
     photo_of(heads[5, 5]).save("heap/IMG_1.jpg")
-    photo_of(heads[30, 4]).save("heap/visitor again.jpg")
+    photo_of(heads[30, 5]).save("heap/visitor again.jpg")
     copies = {Path(copy["copy"]).as_posix() for copy in run("sort heap -o out")["copies"]}
     assert copies == {
         "out/Bo/IMG_1~4.jpg", "out/person-004/visitor.jpg", "out/person-004/visitor again.jpg",
@@ -293,8 +293,8 @@ def test_people_who_are_always_together_do_not_stop_a_later_run(run, heads):
 
 def test_a_copy_that_the_user_deleted_stays_deleted(run, heads):
     run("sort heap -o out")
-    photo_of(heads[30, 4]).save("heap/again.jpg")
+    photo_of(heads[30, 5]).save("heap/again.jpg")
     run("sort heap -o out")
     Path("out/person-004/visitor.jpg").unlink()
-    photo_of(heads[20, 0]).save("heap/other.jpg")
+    photo_of(heads[12, 0]).save("heap/other.jpg")
     assert [copy["folder"] for copy in run("sort heap -o out")["copies"]] == ["_pcaface/seen-once"]

@@ -199,6 +199,7 @@ def test_a_typed_number_finds_an_integer_label(run):
     assert run("info m.npz --json")["enrolled"] == [{"label": 1, "images": 3}]
 
 
+@pytest.mark.slow
 def test_simultaneous_enrolments_lose_nobody(run):
     names = [f"guest{number}" for number in range(6)]
     processes = [start(f"enroll model.npz new/person11 --label {name}") for name in names]
@@ -232,6 +233,7 @@ def test_the_animation_adds_one_component_a_frame(run, source):
     )
 
 
+@pytest.mark.slow
 def test_the_demo_says_synthetic_and_spares_a_file_of_its_name(run):
     Path("pcaface-demo.png").write_text("mine")
     assert re.search(r"synthetic(.|\n)*pcaface-demo-2.png", run("demo"))

@@ -116,6 +116,7 @@ def test_the_pool_gives_python_no_reason_to_warn_at_a_fork(compiled_backend):
         "pcaface.nearest(np.zeros((10**5, 30)), np.zeros((10**5, 30)))",
     ],
 )
+@pytest.mark.slow
 def test_an_interrupt_stops_a_long_call_and_leaves_the_model(call):
     # bench/interrupts.py measures how soon. Each call here would run for seconds or minutes.
     result = run(f"""

@@ -68,6 +68,7 @@ def test_small_families(backend, solve, n):
 
 
 @pytest.mark.parametrize("n", LARGE)
+@pytest.mark.slow
 def test_large_families(compiled_backend, solve, n):
     assert not failures(solve, families(n))
 
@@ -114,6 +115,7 @@ def graded(n, order):
 
 @pytest.mark.parametrize("order", GRADINGS)
 @pytest.mark.parametrize("n", GRADED_SIZES)
+@pytest.mark.slow
 def test_graded_matrices_keep_every_eigenvalue(backend, solve, n, order):
     a, exact = graded(n, order)
     assert np.abs(solve(a)[0] / exact - 1).max() < 1e-13

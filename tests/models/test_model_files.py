@@ -127,6 +127,7 @@ def test_any_changed_bytes_are_refused_or_harmless(saved, data, patch):
 
 
 @pytest.mark.parametrize("saved", ["pca_streamed"], indirect=True)
+@pytest.mark.slow
 def test_every_byte_of_one_file_is_guarded(saved):
     _, whole, load = saved
     for at, byte in enumerate(whole):
@@ -165,6 +166,7 @@ def test_every_array_is_checked_against_the_rest(saved):
 ODD_VALUES = [None, True, -1, 0, 2, 10**9, 10**30, 0.5, float("nan"), "x", [], [10**9, 10**9], {}]
 
 
+@pytest.mark.slow
 def test_any_header_is_refused_or_gives_a_working_model(saved):
     _, whole, load = saved
     header, arrays = opened(whole)

@@ -40,6 +40,7 @@ def test_pixels_give_the_same_bits(chunks):
 
 
 @pytest.mark.parametrize("count", [20, 3000])
+@pytest.mark.slow
 def test_floats_on_a_cluster(on_cluster, count):
     x = PIXELS[:count] / 255 + 1e8
     lazy = da.from_array(x, (count // 7, 8, 6))

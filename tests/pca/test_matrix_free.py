@@ -51,6 +51,7 @@ def assert_exact(pca, x):
         ("flat", 5, False), ("more copies than a block", 10, False), ("steep", 3, False),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_every_spectrum_is_exact_by_one_route_or_the_other(name, k, is_taken):
     assert is_matrix_free(table(name), PCA(k)) == is_taken
     assert_exact(PCA(k).fit(table(name)), table(name))

@@ -99,6 +99,7 @@ def test_copies_do_not_share_what_they_enrol(model):
 
 
 @pytest.mark.parametrize("call", ["fit", "enroll"])
+@pytest.mark.slow
 def test_an_interruption_at_any_point_changes_nothing(model, call, monkeypatch):
     kernel = "dot_products" if model.finds_faces_ else "product"
     before, product, calls_left = verdicts(model), getattr(_backend.kernels, kernel), 0
@@ -134,6 +135,7 @@ def test_refused_input_and_later_edits_of_the_input_change_nothing(model):
     assert verdicts(model) == before
 
 
+@pytest.mark.slow
 def test_threads_share_one_model_and_no_enrolment_is_lost(model, threads):
     expected = verdicts(model)
     with ThreadPoolExecutor(4) as pool:
@@ -177,6 +179,7 @@ def test_a_file_with_any_entry_missing_or_misshapen_is_refused(model, tmp_path):
                 pcaface.load(tmp_path / "damaged")
 
 
+@pytest.mark.slow
 def test_scikit_learn_can_clone_chain_search_and_score(model):
     pytest.importorskip("sklearn")
     from sklearn.base import clone

@@ -210,8 +210,8 @@ def test_lists_rows_and_single_images_are_the_same_input(method):
 )
 def test_labels_come_back_as_given(names):
     labels = [name for name in names for _ in range(12)]
-    model = FaceRecognizer().fit(IMAGES[:36], labels)
-    for found in model.predict(IMAGES[:36]), model.identify(IMAGES[:36]).label, model.labels_:
+    model = FaceRecognizer().fit(images := make_faces(people=3).images, labels)
+    for found in model.predict(images), model.identify(images).label, model.labels_:
         assert [(type(x), x) for x in found.tolist()] == [(type(x), x) for x in labels]
 
 

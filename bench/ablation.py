@@ -23,7 +23,7 @@ from training.samples import main_points
 
 CLOSED = "LFW 200 photos", "ORL, one training image", "Yale B light"
 OPEN = {"CFP women": 3, "Children of 6 to 12": 3, "ORL with grain": 3, "Yale B": 3}
-UNFORESEEN = {"painted": 1, "rippled": 7}  # and the people in a gallery
+UNFORESEEN = {"painted": 1, "scan lines": 7}  # and the people in a gallery
 
 
 class WithoutCohort(FaceSpace):

@@ -35,7 +35,7 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """The quick tests take about a minute."""
+    """The quick tests take about a minute. A test that is asked for by name always runs."""
 
     def is_quick(item):
         given = getattr(getattr(item, "callspec", None), "params", {})
@@ -44,7 +44,8 @@ def pytest_collection_modifyitems(config, items):
         is_slow = needs_data or item.get_closest_marker("slow")
         return not is_slow and kernels not in _backend.available()[1:-1]
 
-    if not config.getoption("everything"):
+    is_named = any("::" in argument for argument in config.args)
+    if not (is_named or config.getoption("everything")):
         config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
         items[:] = filter(is_quick, items)
 

@@ -79,6 +79,8 @@ def _tail(alarms: Alarms, size_weight: float, rate: float) -> tuple[float, float
     """The score that gives this rate, and the rise that makes false alarms e times as rare."""
     best = sorted((scores + size_weight * logs).max(initial=-np.inf) for scores, logs in alarms)
     least, *highest = best[-round(TAIL * len(best)) - 1 :]
+    if least == -np.inf:
+        raise ValueError("too few pictures have a false alarm to fit the tail: lower FAINTEST")
     unit = np.mean(highest) - least
     return least + unit * np.log(TAIL / rate), unit
 

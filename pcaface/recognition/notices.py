@@ -1,8 +1,10 @@
 """What a recogniser tells its user about the pictures that it was given."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +13,8 @@ from pcaface._text import MOST_NAMED, some_of
 from pcaface.detection.search import USUAL_MIN_SIZE
 from pcaface.recognition.labels import Label
 
-CALLER = 4  # frames up: this module, the method and its decorator lie between
+# A warning points at the user's line, past our frames and those of NumPy's `errstate`.
+_LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
 _ADVICE = ". Add a photo of the person alone, or give their face from find_faces as the image"
 
 
@@ -61,7 +64,8 @@ def warn_of_skipped(is_skipped: Array, is_unclear: Array, labels: list[Label]) -
         kept = set(compress(labels, ~is_skipped))
         if lost := [label for label in dict.fromkeys(labels) if label not in kept]:
             message += f", which leaves none of {some_of(list(map(repr, lost)))}"
-        warnings.warn(NoFaceWarning(message + _ADVICE * bool(is_unclear.any())), stacklevel=CALLER)
+        warning = NoFaceWarning(message + _ADVICE * bool(is_unclear.any()))
+        warnings.warn(warning, skip_file_prefixes=_LIBRARIES)
 
 
 def warn_of_same_person(pairs: list[tuple[Label, Label]], new: list[Label]) -> None:
@@ -71,7 +75,7 @@ def warn_of_same_person(pairs: list[tuple[Label, Label]], new: list[Label]) -> N
         warnings.warn(
             f"these labels look like one person, in some pictures at least: {named}. Either name "
             "may be given for them. Look for a second name, or for misfiled photos",
-            stacklevel=CALLER,
+            skip_file_prefixes=_LIBRARIES,
         )
 
 

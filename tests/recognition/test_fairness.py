@@ -102,6 +102,13 @@ def test_a_gallery_without_enough_faces_is_refused(pictures, cause):
     assert model.score(pictures[1::2], DRAWN.labels[1::2]) > 0.9
 
 
+@pytest.mark.parametrize("method", [FaceRecognizer, Eigenfaces])
+def test_a_warning_points_at_the_users_line(method):
+    with pytest.warns(pcaface.NoFaceWarning) as caught:
+        method().fit([*DRAWN.images[:35], 0 * DRAWN.images[0]], DRAWN.labels[:36])
+    assert caught[0].filename == __file__
+
+
 def test_a_model_keeps_its_method_until_it_is_fitted_again(tmp_path):
     model = FaceRecognizer().fit(DRAWN.images, DRAWN.labels)
     model.set_params(find_faces=False).save(tmp_path / "model")

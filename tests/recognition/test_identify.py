@@ -131,12 +131,12 @@ def test_every_backend_gives_the_answers_of_the_reference(compiled_backend, meth
 
 
 def test_every_backend_gives_the_scores_of_the_reference(compiled_backend):
-    faces = encode_main(IMAGES[:36:3])
-    found = pair_scores(faces, faces)
+    faces = encode_main(IMAGES[:36])
+    found = pair_scores(faces[::3], faces[1::3])
     _backend.use("reference")  # the fixture switches back
     encode_crops(faces)
     # Another backend may round a few of an encoding's float16 numbers the other way.
-    np.testing.assert_allclose(found, pair_scores(faces, faces), atol=0.01)
+    np.testing.assert_allclose(found, pair_scores(faces[::3], faces[1::3]), atol=0.01)
 
 
 @pytest.mark.parametrize("name", [None, "haar", "bior2.2"])

@@ -35,14 +35,14 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """The quick tests take about a minute. A test that is asked for by name always runs."""
+    """Keep only the quick tests. A test that is asked for by name always runs."""
 
     def is_quick(item):
         given = getattr(getattr(item, "callspec", None), "params", {})
         kernels = given.get("backend") or given.get("compiled_backend")
         needs_data = "data_folder" in getattr(item, "fixturenames", ())
         is_slow = needs_data or item.get_closest_marker("slow")
-        return not is_slow and kernels not in _backend.available()[1:-1]
+        return not is_slow and kernels not in _backend.available()[1:]
 
     is_named = any("::" in argument for argument in config.args)
     if not (is_named or config.getoption("everything")):

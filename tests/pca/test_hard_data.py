@@ -81,6 +81,7 @@ def test_well_conditioned_samples_whose_rounding_errors_all_agree(compiled_backe
 
 
 @pytest.mark.parametrize("span", [1e6, 1e12])
+@pytest.mark.slow
 def test_hundreds_of_components_down_to_the_noise(compiled_backend, span):
     pca = PCA().fit(with_singular_values((450, 900), np.geomspace(1, 1 / span, 449)))
     assert pca.singular_values_[-1] < 1.01e-6
@@ -127,6 +128,7 @@ SPECTRA = {
 
 @pytest.mark.parametrize("name", SPECTRA)
 @pytest.mark.parametrize("rotated", [True, False])
+@pytest.mark.slow
 def test_few_components_of_a_large_matrix(compiled_backend, name, rotated):
     spectrum, lanczos_suffices = SPECTRA[name]
     q = random_orthogonal(np.random.default_rng(0), N) if rotated else np.eye(N)

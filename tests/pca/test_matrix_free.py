@@ -61,6 +61,7 @@ def test_every_spectrum_is_exact_by_one_route_or_the_other(name, k, is_taken):
     ("change", "center"),
     [(lambda x: x.T, True), (lambda x: x.astype("f4"), True), (lambda x: x + 1e-3, False)],
 )
+@pytest.mark.slow
 def test_other_tables(compiled_backend, change, center):
     x, pca = change(table("falling")), PCA(5, center=center)
     assert is_matrix_free(x, pca)

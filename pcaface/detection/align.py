@@ -37,9 +37,8 @@ class Step(NamedTuple):
         """Those candidates that survive this step, with better points. Scores are left alone."""
         views = Views.of(candidates)
         points, scores = self.predict(views.describe(pyramid, self.side, self.extent), views)
-        return candidates._replace(places=points).only(
-            (scores >= 0) | (candidates.scores == SPARED)
-        )
+        survives = (scores >= 0) | (candidates.scores == SPARED)
+        return candidates._replace(places=points).only(survives)
 
 
 def descend(steps: Sequence[Step], pyramid: Pyramid, candidates: Candidates) -> Candidates:

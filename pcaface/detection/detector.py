@@ -20,7 +20,6 @@ DETECTOR_FILE = Path(__file__).with_name("detector.npz")
 CANDIDATES_AT_ONCE = 48  # their crops and histograms stay in the cache
 FINE_REPEATS = 3
 FIRST_TRIED = 3
-N_SPARED = 1
 
 
 class Shortcuts(NamedTuple):
@@ -53,7 +52,8 @@ class Detector(NamedTuple):
         starts = self.templates.scan(pyramid, first_level)
         starts = starts.sorted_by(starts.scores)
         # Dropping only saves time, and may lose a face that fills its picture: so spare the best.
-        starts.scores[(ranks := starts.ranks()) < N_SPARED] = SPARED
+        ranks = starts.ranks()
+        starts.scores[ranks == 0] = SPARED
         is_early = ranks < (FIRST_TRIED if clear < inf else inf)
         found = self.verified(pyramid, starts.only(is_early))
         late = apart_from(starts.only(~is_early), found.only(found.scores > clear))

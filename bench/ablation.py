@@ -9,6 +9,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from PIL import Image, ImageFilter, ImageOps
 
 import pcaface
 from bench import datasets, groups
@@ -24,6 +25,34 @@ from training.samples import main_points
 CLOSED = "LFW 200 photos", "ORL, one training image", "Yale B light"
 OPEN = {"CFP women": 3, "Children of 6 to 12": 3, "ORL with grain": 3, "Yale B": 3}
 UNFORESEEN = {"painted": 1, "scan lines": 7}  # and the people in a gallery
+
+
+def _scan_lines(image: Image.Image) -> Image.Image:
+    pixels = np.array(image)
+    pixels[::3] //= 2
+    return Image.fromarray(pixels)
+
+
+def _painted(image: Image.Image) -> Image.Image:
+    return ImageOps.posterize(image.filter(ImageFilter.MedianFilter(5)), 3)
+
+
+def _inked(image: Image.Image) -> Image.Image:
+    return Image.blend(image, image.filter(ImageFilter.CONTOUR), 0.7)
+
+
+def _rippled(image: Image.Image) -> Image.Image:
+    y, x = np.mgrid[: image.height, : image.width]
+    return Image.fromarray((image * (0.85 + 0.15 * np.sin(0.5 * x + 0.4 * y))).astype(np.uint8))
+
+
+# These stand for all that was not foreseen. Training sees none, though its stripes resemble two.
+EFFECTS = {
+    "scan lines": _scan_lines,
+    "painted": _painted,
+    "inked": _inked,
+    "rippled": _rippled,
+}
 
 
 class WithoutCohort(FaceSpace):
@@ -54,7 +83,7 @@ def ablations() -> dict[str, AbstractContextManager[Any]]:
 
 def unforeseen(effect: str) -> Iterator[list[Array]]:
     """LFW's men, with an effect that neither the face space nor the cohort has seen."""
-    camera, random = Camera(effect=effect), np.random.default_rng(0)
+    camera, random = Camera(effect=EFFECTS[effect]), np.random.default_rng(0)
     for album in groups.lfw(women=False):
         photos = ((p, main_points(p)) for p in map(pcaface.load_image, album[:8]))
         yield [camera.photograph(p, points, random) for p, points in photos if points is not None]

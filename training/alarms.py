@@ -20,6 +20,7 @@ from pcaface.detection.verify import Prior, Verifier, log_shares
 from pcaface.filters.smoothing import rescaled
 from training import data
 from training.parallel import in_processes
+from training.pictures import DRAFT_SIDE, scrap
 
 # The false alarms aimed at in each picture. Real thumbnails show animals and toys, which are more
 # like faces than scraps of scenes are.
@@ -57,10 +58,7 @@ def _turned(scene: Array) -> Iterator[Array]:
 
 def _thumbnails(scene: Array) -> Iterator[Array]:
     random = np.random.default_rng(scene.sum())
-    for turns in range(THUMBNAILS):
-        side = int(random.uniform(0.2, 0.9) * min(scene.shape))
-        y, x = random.integers(np.array(scene.shape) - side + 1)
-        yield rescaled(np.rot90(scene[y : y + side, x : x + side], turns), THUMBNAIL_SIDE / side)
+    return (rescaled(scrap(scene, random), THUMBNAIL_SIDE / DRAFT_SIDE) for _ in range(THUMBNAILS))
 
 
 def _alarms(

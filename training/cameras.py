@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageFilter
 
 from pcaface._arrays import Array, Floats
 from pcaface.detection.frames import Points, fit_frames, resample, to_frame
@@ -21,36 +21,6 @@ from training.lighting import N_MAPS, harsh_light
 SIDE = 144  # pixels of the draft...
 EXTENT = 1.6  # ...and face boxes across it
 USUAL_BOX = 80  # pixels
-
-Effect = Callable[[Image.Image], Image.Image]
-
-
-def _scan_lines(image: Image.Image) -> Image.Image:
-    pixels = np.array(image)
-    pixels[::3] //= 2
-    return Image.fromarray(pixels)
-
-
-def _painted(image: Image.Image) -> Image.Image:
-    return ImageOps.posterize(image.filter(ImageFilter.MedianFilter(5)), 3)
-
-
-def _inked(image: Image.Image) -> Image.Image:
-    return Image.blend(image, image.filter(ImageFilter.CONTOUR), 0.7)
-
-
-def _rippled(image: Image.Image) -> Image.Image:
-    y, x = np.mgrid[: image.height, : image.width]
-    return Image.fromarray((image * (0.85 + 0.15 * np.sin(0.5 * x + 0.4 * y))).astype(np.uint8))
-
-
-# These stand for all that was not foreseen. Training sees none, though its stripes resemble two.
-UNFORESEEN: dict[str, Effect] = {
-    "scan lines": _scan_lines,
-    "painted": _painted,
-    "inked": _inked,
-    "rippled": _rippled,
-}
 
 
 class Camera(NamedTuple):
@@ -69,7 +39,7 @@ class Camera(NamedTuple):
     lenses: bool = False
     mask: bool = False
     stripes: int | None = None  # the seed of their spacing, direction and depth
-    effect: str | None = None
+    effect: Callable[[Image.Image], Image.Image] | None = None  # training uses none
 
     @classmethod
     def poor(cls, random: np.random.Generator) -> Camera:
@@ -140,7 +110,7 @@ class Camera(NamedTuple):
         if self.stripes is not None:
             image = _striped(image, np.random.default_rng(self.stripes))
         if self.effect:
-            image = UNFORESEEN[self.effect](image)
+            image = self.effect(image)
         picture = np.rint(random.normal(image, self.grain)).clip(0, 255).astype(np.uint8)
         image = Image.fromarray(picture)
         if self.sharpening:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcaface._arrays import Array, Floats
+from pcaface.detection.views import PROFILE
 from pcaface.recognition import face_space
 from pcaface.recognition.encoding import encode_crops, joined
 from pcaface.recognition.face_space import Coefficients, FaceSpace
@@ -14,9 +15,8 @@ from pcaface.recognition.gallery import FaceGallery
 from pcaface.recognition.labels import rank_within_person
 from pcaface.recognition.score import CLEAR_MATCH, EVEN_BET, detail_agreements, encoding_scores
 from pcaface.recognition.threshold import allowances
-from training.cameras import UNFORESEEN
 from training.face_space import using
-from training.samples import PROFILE, yaws_of
+from training.samples import views_of
 from training.studios import ORDINARY, Studio, as_sitting
 
 # With these, the score is the plain normalised cosine, and no picture is a near-copy.
@@ -44,7 +44,6 @@ class Trial(NamedTuple):
 
 def fit_coefficients(space: FaceSpace, studios: list[Studio]) -> Coefficients:
     """Each step uses what the earlier ones found. It leaves the studios' faces encoded."""
-    studios = [studio for studio in studios if studio.kind not in UNFORESEEN]
     fitted = NEUTRAL
     steps: list[Callable[[list[Studio]], dict[str, float]]]
     steps = [_length, _conditions, _detail, _threshold, _distance_scale]
@@ -60,7 +59,7 @@ def fit_coefficients(space: FaceSpace, studios: list[Studio]) -> Coefficients:
 def _length(studios: list[Studio]) -> dict[str, float]:
     """From the length of each face but profiles, less the offset that the cohort has seen."""
     faces = joined(studio.faces for studio in studios if studio.kind in ORDINARY)
-    faces = faces[yaws_of(faces["points"]) < PROFILE]
+    faces = faces[views_of(faces["points"]) < PROFILE]
     own = faces["length"] * np.sqrt(1 - np.tanh(faces["cohort"][:, 0]))
     return {"usual_length": np.quantile(own, 1 - UNUSUAL_FACES)}
 

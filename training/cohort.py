@@ -9,9 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 from pcaface._arrays import Array, Indices, pieces
+from pcaface.detection.views import FRONTAL, HALF_TURNED, PROFILE
 from pcaface.recognition.features.vectors import unit_rows
 from training.portraits import CHILDREN
-from training.samples import HALF_TURNED, ORIGINAL, PROFILE, Samples
+from training.samples import ORIGINAL, Samples
 
 BLENDED = 44  # people in each member
 # Children look most alike to the face space, so most of the cohort is needed for them.
@@ -21,9 +22,10 @@ CLEAREST = 10  # the finder's score; clear faces are drawn more often, as they h
 MEMBERS_AT_ONCE = 256
 
 
-def draw_cohort(samples: Samples, identities: Callable[[Indices], Array]) -> Array:
+def draw_cohort(
+    samples: Samples, identities: Callable[[Indices], Array], random: np.random.Generator
+) -> Array:
     """Unit rows. `identities` gives those of some samples."""
-    random = np.random.default_rng(0)
     # Each person gives one picture, since several in one blend would add up to a likeness of them.
     # It is a photo, or as often one of its copies.
     photos = np.flatnonzero(samples.kind == ORIGINAL)
@@ -36,13 +38,15 @@ def draw_cohort(samples: Samples, identities: Callable[[Indices], Array]) -> Arr
     faces = identities(rows).astype(np.float32)
 
     chances = samples.confidence[rows].clip(0, CLEAREST).astype(float) ** 2
-    views = np.searchsorted([HALF_TURNED, PROFILE], samples.yaw[rows])
+    views = samples.view[rows]
     parts = [np.isin(samples.group[rows], groups) for groups in MEMBERS]
-    parts = [part & (views == 0) for part in [*parts, ~np.any(parts, axis=0)]]
+    parts = [part & (views == FRONTAL) for part in [*parts, ~np.any(parts, axis=0)]]
     counts = *MEMBERS.values(), OTHER_MEMBERS, HALF_TURNED_MEMBERS, PROFILE_MEMBERS
     seeds = [
         random.choice(np.flatnonzero(part), count, p=_shares(chances[part]))
-        for part, count in zip([*parts, views == 1, views == 2], counts, strict=True)
+        for part, count in zip(
+            [*parts, views == HALF_TURNED, views == PROFILE], counts, strict=True
+        )
     ]
     return np.vstack(
         [_blends(faces, some, random) for some in pieces(np.concatenate(seeds), MEMBERS_AT_ONCE)]

@@ -9,6 +9,7 @@ import numpy as np
 
 import pcaface
 from pcaface._arrays import Array, Floats, Indices, pieces
+from pcaface.detection.views import HALF_TURNED, PROFILE
 from pcaface.linalg import inverse_factor
 from pcaface.pca.basis import Settings, find_spectrum
 from pcaface.recognition import face_space
@@ -23,7 +24,7 @@ from pcaface.recognition.features.aligned_face import PART_WIDTHS
 from pcaface.recognition.features.vectors import lengths, unit_rows
 from pcaface.recognition.labels import number_people, person_means
 from training.cohort import draw_cohort
-from training.samples import HALF_TURNED, ORIGINAL, PROFILE, Samples
+from training.samples import ORIGINAL, Samples
 
 PART_WEIGHTS = 1, 1.4, 1  # of each part's deviation
 COPY_WEIGHTS = 0.2, 0.1, 0.1  # of what each kind of camera changes, beside real variation at 1
@@ -44,7 +45,7 @@ def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
     random, described, originals = np.random.default_rng(0), samples.descriptions, samples.originals
     is_fairface = np.char.startswith(samples.group, "FairFace")
     # Profiles only blur the discriminants. And in one photo, a turn would pass for who it shows.
-    is_learnt = samples.yaw[originals] < np.where(is_fairface, HALF_TURNED, PROFILE)
+    is_learnt = samples.view[originals] < np.where(is_fairface, HALF_TURNED, PROFILE)
     is_photo = is_learnt & (samples.kind == ORIGINAL)
     is_named = is_photo & ~is_fairface
     photos = described[is_named].astype(np.float32)
@@ -85,7 +86,7 @@ def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
         parts = pieces(rows, ROWS_AT_ONCE)
         return unit_rows(np.vstack([(described[p] * scale - mean) @ identity.T for p in parts]))
 
-    cohort, cohort_steps = _quantised(draw_cohort(samples, identities).T)
+    cohort, cohort_steps = _quantised(draw_cohort(samples, identities, random).T)
     learnt = mean / weights, weights, axes, axis_steps, cohort.T.copy(), cohort_steps
     return FaceSpace(*learnt, coefficients)
 

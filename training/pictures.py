@@ -30,7 +30,7 @@ FEATHER = 0.06  # of a tight crop's side, over which it fades into the surroundi
 ROLLED, HARSHLY_LIT, DARKER_HEAD, COVERED, TIGHT, CUT = 0.35, 0.5, 0.15, 0.1, 0.2, 0.05
 BEHIND, BLURRED, WASHED_OUT, DIM, COMPRESSED = 0.1, 0.25, 0.2, 0.3, 0.3
 TIGHT_REACH = 0.3, 0.6  # face boxes from the centre to the edges; the eyes end at about 0.3
-OUT_OF_FOCUS = 0.3  # the share of such scenes; blobs are easily taken for small faces
+OUT_OF_FOCUS = 0.15  # the share of such scenes; blobs are easily taken for small faces
 LEFT_TIGHT = 0.2  # the share of tight crops that are given no surroundings
 NO_POINTS = np.empty((0, 5), complex)
 
@@ -66,7 +66,7 @@ class Stock(NamedTuple):
         """Scenes turned every way, and photos, which add skin, hair, clothes and parts of faces."""
         kind = random.choice(["scene", "photo", "overturned", "scraps"], p=[0.5, 0.37, 0.1, 0.03])
         if kind == "scraps":
-            scraps = [self._scrap(random) for _ in range(TILES**2)]
+            scraps = [scrap(_any(self.scenes, random), random) for _ in range(TILES**2)]
             return _tiled(scraps, NO_POINTS, BOX_SIDES, random)
         pixels, points = _any(self.scenes, random), NO_POINTS
         if kind == "scene":
@@ -84,13 +84,6 @@ class Stock(NamedTuple):
             pixels = np.asarray(small.resize(pixels.shape[::-1]))
         pixels = through_camera(rescaled(pixels, scale), random)
         return Sheet(pixels, random.uniform(18, 28), points * scale)
-
-    def _scrap(self, random: Generator) -> Floats:
-        """A random square of a scene."""
-        scene = _any(self.scenes, random)
-        side = random.uniform(0.2, 0.9) * min(scene.shape)
-        y, x = random.uniform(side / 2, np.array(scene.shape) - side / 2)
-        return _view(scene, np.array([[x + 1j * y, side * 1j ** random.integers(4)]]))
 
     def _draft(self, photo: Photo, random: Generator) -> tuple[Floats, Points]:
         """The face in the middle of a square, perhaps mirrored, rolled and lit anew; its points."""
@@ -122,10 +115,17 @@ class Stock(NamedTuple):
             pixels, points, _ = _any(self.whole_photos, random)
             around = _view(pixels, fit_frames(points[None]) * zoom)
         else:
-            around = self._scrap(random)
+            around = scrap(_any(self.scenes, random), random)
         rim = inside * (1 - inside)
         around *= min((rim * draft).sum() / max((rim * around).sum(), 1), 3)
         return np.asarray(around + inside * (draft - around))
+
+
+def scrap(scene: Array, random: Generator) -> Floats:
+    """A random square of it, `DRAFT_SIDE` pixels across, turned any way."""
+    side = random.uniform(0.2, 0.9) * min(scene.shape)
+    y, x = random.uniform(side / 2, np.array(scene.shape) - side / 2)
+    return _view(scene, np.array([[x + 1j * y, side * 1j ** random.integers(4)]]))
 
 
 def through_camera(pixels: Floats, random: Generator) -> Array:

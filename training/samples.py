@@ -8,6 +8,7 @@ import numpy as np
 from pcaface._arrays import Array, Indices, pieces
 from pcaface.detection.frames import Points, fit_poses
 from pcaface.detection.main_faces import upright_subjects
+from pcaface.detection.views import view_numbers
 from pcaface.recognition.encoding import detect, is_face, records_of
 from pcaface.recognition.face_space import descriptions
 from training.cameras import KINDS, any_camera
@@ -17,14 +18,13 @@ from training.portraits import CHILDREN, Portrait
 ORIGINAL = 0  # the kind of a photo as it is; those of its copies follow `KINDS`, from 1
 KIND_SHARES = 0.5, 0.25, 0.25  # FairFace's adults and the drawings are many, and get one copy each
 DESCRIBED_AT_ONCE = 1000
-HALF_TURNED, PROFILE = 20, 35  # the yaws at which these begin
 
 
 class Samples(NamedTuple):
     """A row for each picture in which a face was found. A photo comes just before its copies."""
 
     descriptions: Array  # float16
-    yaw: Array  # how far the head is turned either way, in degrees
+    view: Indices
     confidence: Array
     kind: Indices
     person: Array
@@ -43,7 +43,7 @@ class Samples(NamedTuple):
 def take_samples(portraits: Sequence[Portrait]) -> Samples:
     found = [row for rows in in_processes(_pictures_of, enumerate(portraits), 100) for row in rows]
     crops, points, *columns = map(np.array, zip(*found, strict=True))
-    return Samples(describe(crops, points), yaws_of(points), *columns)
+    return Samples(describe(crops, points), views_of(points), *columns)
 
 
 def describe(crops: Array, points: Array) -> Array:
@@ -51,8 +51,8 @@ def describe(crops: Array, points: Array) -> Array:
     return np.concatenate(list(in_processes(_descriptions, parts)))
 
 
-def yaws_of(points: Array) -> Array:
-    return np.degrees(np.abs(fit_poses(points @ (1, 1j))[1]))
+def views_of(points: Array) -> Indices:
+    return view_numbers(fit_poses(points @ (1, 1j))[1])
 
 
 def main_points(photo: Array) -> Points | None:

@@ -10,14 +10,14 @@ from pcaface._arrays import Array, Indices
 from pcaface.recognition import face_space
 from pcaface.recognition.encoding import is_face, joined, set_encodings
 from pcaface.recognition.labels import person_means
-from training.cameras import KINDS, UNFORESEEN, Camera, any_camera
+from training.cameras import KINDS, Camera, any_camera
 from training.parallel import in_processes
 from training.portraits import Portrait
 from training.samples import main_face, main_points
 
 ORDINARY = "as taken", "poor"
 # The cameras for a group that has several photos of its people, and for one that has not
-FOR_ALBUMS = ["as taken", *["poor"] * 8, *["harsh"] * 3, *["covered"] * 4, "tight", *UNFORESEEN]
+FOR_ALBUMS = ["as taken", *["poor"] * 8, *["harsh"] * 3, *["covered"] * 4, "tight"]
 FOR_SINGLES = ["as taken", "poor", "poor", "harsh"]
 ALBUM_GROUPS = "LFW men", "LFW women", "CFP"
 FEWEST_PHOTOS, MOST_PHOTOS = 4, 6  # of each person in an album
@@ -88,8 +88,6 @@ def _photograph(numbered: tuple[int, tuple[str, str, list[list[Portrait]]]]) -> 
 
 
 def _camera(kind: str, random: np.random.Generator) -> Camera | None:
-    if kind in UNFORESEEN:
-        return Camera(effect=kind)
     if kind == "tight":
         return Camera(reach=0.45, grain=1).under_lamps(random, 12)
     if kind == "harsh":

@@ -14,10 +14,10 @@ from pcaface.detection.pyramid import Pyramid
 
 VIEW_LIMITS = np.radians([15, 35])  # of the yaw
 N_VIEWS = len(VIEW_LIMITS) + 1
+FRONTAL, HALF_TURNED, PROFILE = range(N_VIEWS)
 
 
 def view_numbers(yaws: Floats) -> Indices:
-    """0 from the front, 1 half turned, 2 in profile."""
     return VIEW_LIMITS.searchsorted(np.abs(yaws))
 
 

@@ -7,7 +7,6 @@ the cohort and the threshold must know.
 
 import io
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from pcaface._arrays import Array, Floats
 from pcaface.detection.frames import Points, fit_frames, resample, to_frame
 from training.lighting import N_MAPS, harsh_light
+from training.patterns import Effect, any_pattern
 
 SIDE = 144  # pixels of the draft...
 EXTENT = 1.6  # ...and face boxes across it
@@ -38,8 +38,7 @@ class Camera(NamedTuple):
     frame: int | None = None  # the seed of its shape and shade
     lenses: bool = False
     mask: bool = False
-    stripes: int | None = None  # the seed of their spacing, direction and depth
-    effect: Callable[[Image.Image], Image.Image] | None = None  # training uses none
+    effect: Effect | None = None
 
     @classmethod
     def poor(cls, random: np.random.Generator) -> Camera:
@@ -107,8 +106,6 @@ class Camera(NamedTuple):
         image = Image.fromarray(np.rint(self.white * light).astype(np.uint8)).resize(size)
         if self.blur:
             image = image.filter(ImageFilter.GaussianBlur(self.blur))
-        if self.stripes is not None:
-            image = _striped(image, np.random.default_rng(self.stripes))
         if self.effect:
             image = self.effect(image)
         picture = np.rint(random.normal(image, self.grain)).clip(0, 255).astype(np.uint8)
@@ -132,26 +129,17 @@ def any_camera(kind: str, random: np.random.Generator) -> Camera:
     mild = camera._replace(box=max(camera.box, 48), grain=camera.grain / 4, quality=100)
     if kind == "harsh":
         return mild.under_lamps(random)
-    cover = random.choice(["frame", "lenses", "mask", "stripes"], p=[0.35, 0.38, 0.12, 0.15])
-    if cover == "stripes":
-        return mild._replace(stripes=int(random.integers(2**31)))
+    if kind == "patterned":
+        return mild._replace(effect=any_pattern(random))
+    cover = random.choice(["frame", "lenses", "mask"], p=[0.41, 0.45, 0.14])
     return mild.framed(random) if cover == "frame" else mild._replace(**{cover: True})
 
 
-KINDS = "poor", "harsh", "covered"
+KINDS = "poor", "harsh", "covered", "patterned"
 
 
 def _rounded(draw: ImageDraw.ImageDraw, radius: float, box: tuple[float, ...], shade: int) -> None:
     draw.rounded_rectangle(box, radius, shade)
-
-
-def _striped(image: Image.Image, random: np.random.Generator) -> Image.Image:
-    """As on a filmed screen, a poor scan or a coarse print. Most such stripes are level."""
-    angle = random.choice([0, 0, math.pi / 2, random.uniform(0, math.pi)])
-    spacing, depth = 2 ** random.uniform(1, 3.5), random.uniform(0.1, 0.6)
-    y, x = np.mgrid[: image.height, : image.width]
-    wave = np.cos(2 * math.pi * (x * math.sin(angle) + y * math.cos(angle)) / spacing)
-    return Image.fromarray((image * (1 - depth * (1 + wave) / 2)).astype(np.uint8))
 
 
 def _draw_frame(picture: Array, random: np.random.Generator) -> None:

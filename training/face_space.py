@@ -27,7 +27,7 @@ from training.cohort import draw_cohort
 from training.samples import ORIGINAL, Samples
 
 PART_WEIGHTS = 1, 1.4, 1  # of each part's deviation
-COPY_WEIGHTS = 0.2, 0.1, 0.1  # of what each kind of camera changes, beside real variation at 1
+COPY_WEIGHTS = 0.2, 0.1, 0.1, 0.1  # of what each kind of camera changes; real variation has 1
 RIDGE = 0.5  # of the mean variance within people
 FAIRFACE_SHARE = 0.2  # of the scatter between people; its faces are many, but each is one photo
 EMPHASIS = 0.3  # a discriminant is weighted by its eigenvalue to this power

@@ -367,6 +367,7 @@ def test_progress_bars_appear_only_on_a_terminal(run, monkeypatch):
     assert re.search("Reading images.*100%(.|\n)*Training.*100%", run.notes)
 
 
+@pytest.mark.slow
 def test_the_manuals_commands_run(run):
     page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
     commands = re.findall(r"^pcaface (.*?)(?: +#.*)?$", page, re.MULTILINE)

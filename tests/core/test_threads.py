@@ -139,6 +139,7 @@ def test_threadpoolctl_limits_the_kernels(order):
     assert (result.stdout.split(), result.stderr) == (["1", "1", "5", "5"], "")
 
 
+@pytest.mark.slow
 def test_a_dask_client_leaves_its_own_process_every_thread(tmp_path):
     pytest.importorskip("distributed")
     (tmp_path / "program.py").write_text(

@@ -116,6 +116,7 @@ def test_phone_formats_are_read_upright(kind):
     assert np.abs(pcaface.load_image(file) - PHOTO.astype(int)).mean() < 2
 
 
+@pytest.mark.slow
 def test_a_photo_of_200_megapixels_is_read_and_pillow_keeps_its_own_limit():
     Image.new("L", (16320, 12240)).save(file := io.BytesIO(), "JPEG")
     limit = Image.MAX_IMAGE_PIXELS

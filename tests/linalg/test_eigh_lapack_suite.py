@@ -74,6 +74,7 @@ def test_large_families(compiled_backend, solve, n):
 
 
 @pytest.mark.parametrize("n", [20, *LARGE])
+@pytest.mark.slow
 def test_families_with_a_small_row_that_sends_them_to_jacobi(compiled_backend, n):
     def bordered(a):
         a = np.pad(a, (0, 1))

@@ -67,10 +67,12 @@ def test_each_block_is_read_once_and_on_one_thread(monkeypatch):
     assert (reads, threads) == ([500] * 6, {1})
 
 
+@pytest.mark.slow
 def test_workers_do_not_oversubscribe(client):
     assert set(client.run(pcaface.get_num_threads).values()) == {1}
 
 
+@pytest.mark.slow
 def test_the_fit_survives_the_loss_of_a_worker(on_cluster, tmp_path):
     marker, test_process = tmp_path / "ended", os.getpid()
 

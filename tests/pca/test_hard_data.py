@@ -164,6 +164,7 @@ def test_few_components_on_the_reference(monkeypatch):
 
 
 @pytest.mark.parametrize("fraction", [0.5, 0.99, 0.999])
+@pytest.mark.slow
 def test_a_fraction_of_a_large_matrix(compiled_backend, fraction):
     pca = PCA(fraction).fit(with_singular_values((N + 1, 700), DECAY**0.5))
     assert pca.n_components_ == np.searchsorted(np.cumsum(DECAY), fraction * DECAY.sum()) + 1
@@ -171,6 +172,7 @@ def test_a_fraction_of_a_large_matrix(compiled_backend, fraction):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.int32])
 @pytest.mark.parametrize("shape", [(100, 400_000), (400_000, 100)])
+@pytest.mark.slow
 def test_fit_makes_no_float64_copy(dtype, shape):
     x = np.random.default_rng(0).integers(0, 256, shape, np.uint8).astype(dtype)
     if dtype == np.float32:

@@ -68,6 +68,7 @@ def test_other_tables(compiled_backend, change, center):
     assert_exact(pca.fit(x), x)
 
 
+@pytest.mark.slow
 def test_a_large_mean_costs_no_digits():
     x = np.round(table("falling") * 2**30) / 2**30
     expected = PCA(5).fit(x).singular_values_

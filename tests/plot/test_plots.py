@@ -147,6 +147,7 @@ def test_a_sweep_is_ticked_at_its_own_values(settings, ticks, numbers):
         lambda: plot.sweep(RESULT),
     ],
 )
+@pytest.mark.slow
 def test_a_style_cannot_turn_or_stretch_a_face_or_send_text_to_latex(draw):
     style = {"image.origin": "lower", "image.aspect": "auto", "text.usetex": True}
     with matplotlib.rc_context(style):
@@ -235,6 +236,7 @@ def test_misuse_names_the_cause(draw, message):
         draw()
 
 
+@pytest.mark.slow
 def test_pyplot_is_used_only_by_programs_that_use_it():
     script = """if True:
         import sys, numpy, pcaface

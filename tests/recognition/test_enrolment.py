@@ -167,6 +167,7 @@ def test_a_saved_model_keeps_its_own_wavelet_and_the_settings_of_its_fit(tmp_pat
     assert verdicts(loaded.fit(IMAGES, LABELS)) == verdicts(model.fit(IMAGES, LABELS))
 
 
+@pytest.mark.slow
 def test_a_file_with_any_entry_missing_or_misshapen_is_refused(model, tmp_path):
     model.save(tmp_path / "model")
     saved = read_archive(tmp_path / "model")

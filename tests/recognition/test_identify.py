@@ -163,6 +163,7 @@ SCALES = {
 
 @pytest.mark.parametrize("training", ["uint8", "unit floats", "uint16"])
 @every_method
+@pytest.mark.slow
 def test_any_scale_trains_alike_and_another_scale_is_right_or_refused(method, training):
     expected = fitted(method()).identify(IMAGES[~TRAIN])
     model = method().fit(SCALES[training](IMAGES[TRAIN]), LABELS[TRAIN])

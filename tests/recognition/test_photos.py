@@ -456,6 +456,7 @@ def test_commands_compare_whole_pictures_only_when_asked(run):
     assert run("evaluate album --no-find-faces --folds 2 --json")["probes"] >= 12
 
 
+@pytest.mark.slow
 def test_a_huge_jpeg_gives_nearly_what_its_pixels_give(tmp_path):
     drawn = make_faces(4)
     model, photo = (

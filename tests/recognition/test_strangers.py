@@ -91,6 +91,7 @@ def test_two_thresholds_by_hand_give_the_classic_rule():
 
 
 @every_method
+@pytest.mark.slow
 def test_flat_images_and_noise_are_not_faces(method):
     flat = np.broadcast_to(np.array([0, 1, 77, 255])[:, None, None], (4, 40, 32))
     noise = np.random.default_rng(0).integers(0, 256, (20, 40, 32))

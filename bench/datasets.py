@@ -1,6 +1,5 @@
 """The public face sets under PCAFACE_DATA, and the protocols that divide them."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from pcaface.detection.frames import resample
 from pcaface.evaluation.splits import Split, make_splits
 from pcaface.recognition.encoding import encode_main
 from pcaface.recognition.labels import number_people, rank_within_person, rows_by_person
+from training.data import folder, photos_by_person
 
 SEEDS = 20
 FRONTAL_LIGHT = 12  # degrees
@@ -23,12 +23,6 @@ class Protocol(NamedTuple):
     images: Array
     people: Array
     splits: list[Split]
-
-
-def folder() -> Path:
-    if not os.environ.get("PCAFACE_DATA"):
-        raise SystemExit("set PCAFACE_DATA to the folder of face sets (see docs/development.md)")
-    return Path(os.environ["PCAFACE_DATA"])
 
 
 @cache
@@ -85,7 +79,7 @@ def lfw_people(fewest: int, most: float, used: int, limit: int | None = None) ->
 
 def lfw_albums(fewest: int, most: float, used: int, limit: int | None) -> list[list[Path]]:
     """The first `used` files of each person who has `fewest` to `most`."""
-    everyone = (sorted(person.iterdir()) for person in sorted((folder() / "photos/lfw").iterdir()))
+    everyone = photos_by_person().values()
     return [paths[:used] for paths in everyone if fewest <= len(paths) <= most][:limit]
 
 

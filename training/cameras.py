@@ -7,14 +7,14 @@ the cohort and the threshold must know.
 
 import io
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageFilter
 
 from pcaface._arrays import Array, Floats
 from pcaface.detection.frames import Points, fit_frames, resample, to_frame
+from training.disguises import Disguise, dark_glasses, mask, spectacles
 from training.lighting import N_MAPS, harsh_light
 from training.patterns import Effect, any_pattern
 
@@ -36,8 +36,7 @@ class Camera(NamedTuple):
     quality: int = 100  # of the JPEG
     lamps: tuple[int, ...] = ()  # one of these lights each picture harshly
     frame: int | None = None  # the seed of its shape and shade
-    lenses: bool = False
-    mask: bool = False
+    disguise: Disguise | None = None
     effect: Effect | None = None
 
     @classmethod
@@ -72,33 +71,14 @@ class Camera(NamedTuple):
         pixels = resample(photo, view, (SIDE, SIDE), extend=True, widest_step=1.5)[0]
         pixels *= 255 / max(pixels.max(), 1)
         points = (to_frame(view, points[None]) + (0.5 + 0.5j)) * SIDE
-        if self.lenses or self.mask:
-            pixels = self._disguised(pixels, points[0], random)
+        if self.disguise:
+            self.disguise(image := Image.fromarray(pixels.astype(np.uint8)), points[0], random)
+            pixels = np.array(image, float)
         if self.lamps:
             pixels *= harsh_light(fit_frames(points), SIDE, random, random.choice(self.lamps))
         reach = (self.reach + random.normal(0, 0.02, 4)) * SIDE / EXTENT
         top, left, bottom, right = np.rint(SIDE / 2 + reach * (-1, -1, 1, 1)).clip(0).astype(int)
         return self._recorded(pixels[top:bottom, left:right], random)
-
-    def _disguised(self, pixels: Floats, points: Points, random: np.random.Generator) -> Floats:
-        image = Image.fromarray(pixels.astype(np.uint8))
-        draw, (left, right, nose, *mouth) = ImageDraw.Draw(image), points
-        unit = abs(right - left)
-        if self.lenses:
-            width, above, below = unit * random.uniform((0.36, 0.22, 0.28), (0.5, 0.36, 0.48))
-            shade, rounding = int(random.uniform(0, 50)), random.uniform(0.5, 1) * above
-            shape = random.choice([draw.ellipse, partial(_rounded, draw, rounding)])
-            for eye in left, right:
-                x, y = eye.real, eye.imag
-                shape((x - width, y - above, x + width, y + below), shade)
-            if random.random() < 0.6:
-                draw.line((left.real, left.imag - 3, right.real, right.imag - 3), shade, 3)
-        if self.mask:
-            centre, half = np.mean(mouth).real, unit * random.uniform(0.85, 1.1)
-            top = nose.imag - unit * random.uniform(0, 0.3)
-            box = centre - half, top, centre + half, top + 1.5 * unit
-            draw.rounded_rectangle(box, 0.55 * unit, int(random.uniform(10, 250)))
-        return np.asarray(image, float)
 
     def _recorded(self, pixels: Floats, random: np.random.Generator) -> Array:
         light = (pixels / max(pixels.max(), 1)) ** self.gamma
@@ -131,15 +111,11 @@ def any_camera(kind: str, random: np.random.Generator) -> Camera:
         return mild.under_lamps(random)
     if kind == "patterned":
         return mild._replace(effect=any_pattern(random))
-    cover = random.choice(["frame", "lenses", "mask"], p=[0.41, 0.45, 0.14])
-    return mild.framed(random) if cover == "frame" else mild._replace(**{cover: True})
+    disguise = random.choice([None, dark_glasses, spectacles, mask], p=[0.29, 0.31, 0.3, 0.1])
+    return mild._replace(disguise=disguise) if disguise else mild.framed(random)
 
 
 KINDS = "poor", "harsh", "covered", "patterned"
-
-
-def _rounded(draw: ImageDraw.ImageDraw, radius: float, box: tuple[float, ...], shade: int) -> None:
-    draw.rounded_rectangle(box, radius, shade)
 
 
 def _draw_frame(picture: Array, random: np.random.Generator) -> None:

@@ -14,7 +14,7 @@ from pcaface.recognition.features.vectors import unit_rows
 from training.portraits import CHILDREN
 from training.samples import ORIGINAL, Samples
 
-BLENDED = 44  # people in each member
+BLENDED = 54  # people in each member
 # Children look most alike to the face space, so most of the cohort is needed for them.
 MEMBERS = {CHILDREN: 2048, ("drawn",): 328, ("LFW men",): 246, ("LFW women", "CFP"): 204}
 OTHER_MEMBERS, HALF_TURNED_MEMBERS, PROFILE_MEMBERS = 1270, 192, 320

@@ -27,10 +27,12 @@ from training.cohort import draw_cohort
 from training.samples import ORIGINAL, Samples
 
 PART_WEIGHTS = 1, 1.4, 1  # of each part's deviation
-COPY_WEIGHTS = 0.2, 0.1, 0.1, 0.1  # of what each kind of camera changes; real variation has 1
-RIDGE = 0.5  # of the mean variance within people
+COPY_WEIGHTS = 0.13, 0.07, 0.1, 0.1  # of what each kind of camera changes; real variation has 1
+DRAWN_WEIGHT = 0.2  # of the variation within drawn people
+RIDGE = 0.55  # of the mean variance within people, for a usual feature
+DISTRUST_BY_SIZE, DISTRUST_BY_SHARE = 0.3, 10  # powers, chosen on held-out people
 FAIRFACE_SHARE = 0.2  # of the scatter between people; its faces are many, but each is one photo
-EMPHASIS = 0.3  # a discriminant is weighted by its eigenvalue to this power
+EMPHASIS = 0.4  # a discriminant is weighted by its eigenvalue to this power
 CONDITION_SAMPLES = 1200  # of each kind of variation
 LEVELS_PER_DEVIATION = 5  # rounding adds 0.3% to a variance
 ROWS_AT_ONCE = 4000
@@ -58,9 +60,13 @@ def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
             (described[copies].astype(np.float32) - described[originals[copies]]) * scale / 2**0.5
         )
 
-    means, deviations = _within_people(photos * scale, samples.person[is_named])
-    within = _mean_scatter([deviations])
-    within += RIDGE * within.trace() / len(within) * np.eye(len(within))
+    names, is_real = samples.person[is_named], samples.group[is_named] != "drawn"
+    (means, deviations), (drawn_means, drawn_deviations) = (
+        _within_people(photos[rows] * scale, names[rows]) for rows in (is_real, ~is_real)
+    )
+    within = _mean_scatter([deviations]) + DRAWN_WEIGHT * _mean_scatter([drawn_deviations])
+    within += np.diag(RIDGE * within.trace() / len(within) * _distrust(means, deviations))
+    means, deviations = np.vstack([means, drawn_means]), np.vstack([deviations, drawn_deviations])
     variation = [random.permutation(deviations)[: 2 * CONDITION_SAMPLES]]
     for kind, weight in enumerate(COPY_WEIGHTS, 1):
         copies = random.permutation(np.flatnonzero(is_learnt & (samples.kind == kind)))
@@ -76,9 +82,7 @@ def learn_face_space(samples: Samples, coefficients: Coefficients) -> FaceSpace:
     identity /= np.median(lengths((photos * scale - mean) @ identity.T))
     conditions = pcaface.PCA(N_CONDITIONS, center=False).fit(np.vstack(variation)).components_
     # What all drawings share is no condition: the cohort has allowed for it already.
-    [style] = unit_rows(
-        photos[samples.group[is_named] == "drawn"].mean(axis=0)[None] * scale - mean
-    )
+    [style] = unit_rows(drawn_means.mean(axis=0)[None] - mean)
     conditions = conditions - np.outer(conditions @ style, style)
     axes, axis_steps = _quantised(np.vstack([identity, conditions]))
 
@@ -102,6 +106,19 @@ def _within_people(photos: Array, names: Array) -> tuple[Array, Array]:
     rows = np.flatnonzero(counts[people] > 1)
     factors = np.sqrt(len(rows) * shares[people[rows], None])
     return means, ((photos - means[people])[rows] * factors).astype(np.float32)
+
+
+def _distrust(means: Array, deviations: Array) -> Floats:
+    """Each feature's part of the ridge, with a geometric mean of 1.
+
+    There are too few pairs of photos to fix every covariance, but enough to judge each feature
+    alone. One that varies nearly as much within people as between them is held back most.
+    """
+    within = np.mean(deviations**2, axis=0, dtype=float)
+    logs = DISTRUST_BY_SIZE * np.log(within) + DISTRUST_BY_SHARE * np.log(
+        within / means.var(axis=0)
+    )
+    return np.exp(logs - logs.mean())
 
 
 def _mean_scatter(parts: Iterable[Array]) -> Floats:

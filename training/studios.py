@@ -17,7 +17,7 @@ from training.samples import main_face, main_points
 
 ORDINARY = "as taken", "poor"
 # The cameras for a group that has several photos of its people, and for one that has not
-FOR_ALBUMS = ["as taken", *["poor"] * 8, *["harsh"] * 3, *["covered"] * 4, "tight"]
+FOR_ALBUMS = ["as taken", *["poor"] * 12, *["harsh"] * 3, *["covered"] * 4, "tight"]
 FOR_SINGLES = ["as taken", "poor", "poor", "harsh"]
 ALBUM_GROUPS = "LFW men", "LFW women", "CFP"
 FEWEST_PHOTOS, MOST_PHOTOS = 4, 6  # of each person in an album

@@ -24,7 +24,7 @@ from training.samples import main_points
 
 CLOSED = "LFW 200 photos", "ORL, one training image", "Yale B light"
 OPEN = {"CFP women": 3, "Children of 6 to 12": 3, "ORL with grain": 3, "Yale B": 3}
-UNFORESEEN = {"painted": 1, "scan lines": 7}  # and the people in a gallery
+UNFORESEEN = {"painted": 1, "rippled": 7}  # and the people in a gallery
 
 
 def _scan_lines(image: Image.Image) -> Image.Image:
@@ -46,7 +46,7 @@ def _rippled(image: Image.Image) -> Image.Image:
     return Image.fromarray((image * (0.85 + 0.15 * np.sin(0.5 * x + 0.4 * y))).astype(np.uint8))
 
 
-# These stand for all that was not foreseen. Training sees none, though its stripes resemble two.
+# Training sees none of these, but patterns of the same kinds as all except the paint.
 EFFECTS = {
     "scan lines": _scan_lines,
     "painted": _painted,
@@ -82,7 +82,7 @@ def ablations() -> dict[str, AbstractContextManager[Any]]:
 
 
 def unforeseen(effect: str) -> Iterator[list[Array]]:
-    """LFW's men, with an effect that neither the face space nor the cohort has seen."""
+    """LFW's men, with an effect that lies at the same place on every face."""
     camera, random = Camera(effect=EFFECTS[effect]), np.random.default_rng(0)
     for album in groups.lfw(women=False):
         photos = ((p, main_points(p)) for p in map(pcaface.load_image, album[:8]))
@@ -96,7 +96,13 @@ def _no_limit(*_: object) -> float:
 def main() -> None:
     closed = [datasets.encoded(datasets.CLOSED_SET[name]()) for name in CLOSED]
     sets = [(groups.load(name), size) for name, size in OPEN.items()]
-    sets += [(groups.group_of(unforeseen(name), 5), size) for name, size in UNFORESEEN.items()]
+    affected = {name: groups.group_of(unforeseen(name), 5) for name in EFFECTS}
+    sets += [(affected[name], size) for name, size in UNFORESEEN.items()]
+    print_header("Known / strangers named", *EFFECTS)
+    for size in 1, 7:
+        cells = (groups.cell(*groups.named(group, size)) for group in affected.values())
+        print_row(f"{size} enrolled", *cells)
+    print()
     print_header("", *CLOSED, *OPEN, *UNFORESEEN)
     for title, ablation in ablations().items():
         with ablation:

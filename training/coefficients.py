@@ -24,7 +24,7 @@ NEUTRAL = Coefficients._make([0.0] * len(Coefficients._fields))._replace(
     usual_length=1e9, clear_genuine=1e9, likeness_per_score=1
 )
 RATE = 0.01
-STUDIOS_HELD = 0.9  # the share of ordinary studios in which that rate must hold
+STUDIOS_HELD = 0.85  # the share of ordinary studios in which that rate must hold
 USUAL_PEOPLE = 0.75  # the share of people in ordinary studios who need no allowance
 UNUSUAL_FACES = 0.15  # the share of ordinary faces whose length may make the model cautious
 CONDITION_WEIGHTS = np.arange(0, 16.0)

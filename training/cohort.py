@@ -1,7 +1,7 @@
 """The cohort: a crowd that is spread like the training faces, and has none of them in it.
 
-Each member is a blend of the many faces nearest to a real one. It has their mean, plus each one's
-difference from that mean with a random sign. So it varies as those faces do, and is none of them.
+Each member is a blend of the many faces nearest to a real one. It has the mean of the nearest few,
+plus each one with a random sign. So it varies as those faces do, and is none of them.
 """
 
 from collections.abc import Callable
@@ -11,13 +11,15 @@ import numpy as np
 from pcaface._arrays import Array, Indices, pieces
 from pcaface.detection.views import FRONTAL, HALF_TURNED, PROFILE
 from pcaface.recognition.features.vectors import unit_rows
+from training.cameras import KINDS
 from training.portraits import CHILDREN
 from training.samples import ORIGINAL, Samples
 
-BLENDED = 54  # people in each member
+AVERAGED, BLENDED = 44, 132  # people who give a member its mean, and its difference from that
 # Children look most alike to the face space, so most of the cohort is needed for them.
 MEMBERS = {CHILDREN: 2048, ("drawn",): 328, ("LFW men",): 246, ("LFW women", "CFP"): 204}
 OTHER_MEMBERS, HALF_TURNED_MEMBERS, PROFILE_MEMBERS = 1270, 192, 320
+KIND_MEMBERS = {"covered": 384, "patterned": 256}  # or too few would wear dark glasses, say
 CLEAREST = 10  # the finder's score; clear faces are drawn more often, as they have more look-alikes
 MEMBERS_AT_ONCE = 256
 
@@ -48,6 +50,10 @@ def draw_cohort(
             [*parts, views == HALF_TURNED, views == PROFILE], counts, strict=True
         )
     ]
+    for kind, count in KIND_MEMBERS.items():
+        seeds.append(
+            random.choice(np.flatnonzero(samples.kind[rows] == 1 + KINDS.index(kind)), count)
+        )
     return np.vstack(
         [_blends(faces, some, random) for some in pieces(np.concatenate(seeds), MEMBERS_AT_ONCE)]
     )
@@ -60,7 +66,7 @@ def _shares(weights: Array) -> Array:
 def _blends(faces: Array, seeds: Indices, random: np.random.Generator) -> Array:
     cosines = faces[seeds] @ faces.T
     cosines[np.arange(len(seeds)), seeds] = -1
-    nearest = np.sort(np.argpartition(cosines, -BLENDED)[:, -BLENDED:])
+    nearest = np.argpartition(-cosines, [AVERAGED, BLENDED])[:, :BLENDED]
     signs = random.permuted(np.resize([1, -1], nearest.shape), axis=1)
-    weights = 1 / BLENDED + signs / BLENDED**0.5
+    weights = (np.arange(BLENDED) < AVERAGED) / AVERAGED + signs / BLENDED**0.5
     return unit_rows(np.einsum("nk,nkd->nd", weights, faces[nearest]))

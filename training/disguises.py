@@ -38,10 +38,13 @@ def _glasses(image: Image.Image, points: Points, random: Generator, lens: int) -
     """How opaque they are at each pixel, from 0 to 255."""
     draw, eyes = ImageDraw.Draw(opacity := Image.new("L", image.size)), points[:2]
     unit, rim = _unit(points), int(random.choice([1, 1, 2, 3]))
-    width, above, below = unit * random.uniform((0.36, 0.16, 0.22), (0.5, 0.36, 0.52))
-    rounding = random.uniform(0.3, 0.9) * min(width, (above + below) / 2)
+    width, above, below = unit * random.uniform((0.33, 0.16, 0.22), (0.52, 0.5, 0.54))
+    roundness, radius = random.uniform(0.3, 1.4), min(width, (above + below) / 2)
     draw.line([(eye.real, eye.imag - above / 2) for eye in eyes], 255, rim)  # the bridge
     for x, y in zip(eyes.real, eyes.imag, strict=True):
         box = x - width, y - above, x + width, y + below
-        draw.rounded_rectangle(box, rounding, lens, 255, rim)
+        if roundness > 0.9:
+            draw.ellipse(box, lens, 255, rim)
+        else:
+            draw.rounded_rectangle(box, roundness * radius, lens, 255, rim)
     return opacity.filter(ImageFilter.GaussianBlur(0.5))

@@ -27,10 +27,11 @@ from training.cohort import draw_cohort
 from training.samples import ORIGINAL, Samples
 
 PART_WEIGHTS = 1, 1.4, 1  # of each part's deviation
-COPY_WEIGHTS = 0.13, 0.07, 0.1, 0.1  # of what each kind of camera changes; real variation has 1
+COPY_WEIGHTS = 0.13, 0.07, 0.2, 0.1  # of what each kind of camera changes; real variation has 1
 DRAWN_WEIGHT = 0.2  # of the variation within drawn people
-RIDGE = 0.55  # of the mean variance within people, for a usual feature
+RIDGE = 0.5  # of the mean variance within people, for a usual feature
 DISTRUST_BY_SIZE, DISTRUST_BY_SHARE = 0.3, 10  # powers, chosen on held-out people
+LEAST_DISTRUST = 0.15  # or whatever covers a trusted feature would outweigh the face
 FAIRFACE_SHARE = 0.2  # of the scatter between people; its faces are many, but each is one photo
 EMPHASIS = 0.4  # a discriminant is weighted by its eigenvalue to this power
 CONDITION_SAMPLES = 1200  # of each kind of variation
@@ -109,7 +110,7 @@ def _within_people(photos: Array, names: Array) -> tuple[Array, Array]:
 
 
 def _distrust(means: Array, deviations: Array) -> Floats:
-    """Each feature's part of the ridge, with a geometric mean of 1.
+    """Each feature's part of the ridge, which is about 1 for a usual one.
 
     There are too few pairs of photos to fix every covariance, but enough to judge each feature
     alone. One that varies nearly as much within people as between them is held back most.
@@ -118,7 +119,7 @@ def _distrust(means: Array, deviations: Array) -> Floats:
     logs = DISTRUST_BY_SIZE * np.log(within) + DISTRUST_BY_SHARE * np.log(
         within / means.var(axis=0)
     )
-    return np.exp(logs - logs.mean())
+    return LEAST_DISTRUST + np.exp(logs - logs.mean())
 
 
 def _mean_scatter(parts: Iterable[Array]) -> Floats:

@@ -22,7 +22,7 @@ from pcaface.recognition.encoding import DETAIL_LEVELS
 from pcaface.recognition.face_space import ZERO_LEVEL, level_products, likeness
 
 EVEN_BET = 0.9  # the distance at which two photos are as likely of one person as of two
-CLEAR_MATCH = 0.43  # the distance of a clear picture from others of the same sitting
+CLEAR_MATCH = 0.45  # the distance of a clear picture from others of the same sitting
 
 
 def pair_scores(a: Array, b: Array) -> Floats:

@@ -56,7 +56,7 @@ def test_crops_of_babies_are_faces_like_any_other(data_folder):
 
 
 @pytest.mark.parametrize(
-    ("effect", "term"), [("painted", "No offset"), ("scan lines", "No evidence from the gallery")]
+    ("effect", "term"), [("painted", "No offset"), ("rippled", "No evidence from the gallery")]
 )
 def test_an_unforeseen_camera_makes_the_model_cautious(data_folder, effect, term):
     group, size = groups.group_of(ablation.unforeseen(effect), 5), ablation.UNFORESEEN[effect]
@@ -64,6 +64,12 @@ def test_an_unforeseen_camera_makes_the_model_cautious(data_folder, effect, term
     with ablation.ablations()[term]:
         encode_crops(group.faces)
         assert groups.named(group, size, galleries=20)[1] > 5 * named
+
+
+def test_scan_lines_do_not_make_strangers_one_person(data_folder):
+    """A face space that has seen no stripes names three quarters of them."""
+    group = groups.group_of(ablation.unforeseen("scan lines"), 5)
+    assert groups.named(group, 1, galleries=20)[1] <= 0.08
 
 
 def test_one_persons_dark_glasses_attract_no_other_wearers(data_folder, albums):
@@ -78,13 +84,19 @@ def test_one_persons_dark_glasses_attract_no_other_wearers(data_folder, albums):
 
 
 def test_the_cohort_holds_no_real_face(data_folder, albums):
-    """Its members are no nearer to a training face than they are to the face of a test person."""
+    """No member stands out as the match of a training face, any more than of a test person's.
+
+    A baby is near to hundreds of members, so each face's best match is set against its tenth best.
+    """
     from training import data
 
     space, photos = face_space.bundled(), data.photos("training")[::5]
     cohort = (space.cohort - np.float32(face_space.ZERO_LEVEL)) * space.cohort_steps
-    nearest = (cohort @ encode_main(photos)["identity"].T).max()
-    assert nearest <= (cohort @ albums.ravel()["identity"].T).max() + 0.1
+    training, test = (
+        np.ptp(np.sort(faces["identity"] @ cohort.T)[:, -10:], axis=1).max()
+        for faces in (encode_main(photos), albums.ravel())
+    )
+    assert training <= test + 0.1
 
 
 @pytest.mark.parametrize(

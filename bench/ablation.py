@@ -24,7 +24,7 @@ from training.samples import main_points
 
 CLOSED = "LFW 200 photos", "ORL, one training image", "Yale B light"
 OPEN = {"CFP women": 3, "Children of 6 to 12": 3, "ORL with grain": 3, "Yale B": 3}
-UNFORESEEN = {"painted": 1, "rippled": 7}  # and the people in a gallery
+ABLATED = {"painted": 1, "rippled": 7}  # and the people in a gallery
 
 
 def _scan_lines(image: Image.Image) -> Image.Image:
@@ -81,7 +81,7 @@ def ablations() -> dict[str, AbstractContextManager[Any]]:
     }
 
 
-def unforeseen(effect: str) -> Iterator[list[Array]]:
+def under_effect(effect: str) -> Iterator[list[Array]]:
     """LFW's men, with an effect that lies at the same place on every face."""
     camera, random = Camera(effect=EFFECTS[effect]), np.random.default_rng(0)
     for album in groups.lfw(women=False):
@@ -96,14 +96,14 @@ def _no_limit(*_: object) -> float:
 def main() -> None:
     closed = [datasets.encoded(datasets.CLOSED_SET[name]()) for name in CLOSED]
     sets = [(groups.load(name), size) for name, size in OPEN.items()]
-    affected = {name: groups.group_of(unforeseen(name), 5) for name in EFFECTS}
-    sets += [(affected[name], size) for name, size in UNFORESEEN.items()]
+    affected = {name: groups.group_of(under_effect(name), 5) for name in EFFECTS}
+    sets += [(affected[name], size) for name, size in ABLATED.items()]
     print_header("Known / strangers named", *EFFECTS)
     for size in 1, 7:
         cells = (groups.cell(*groups.named(group, size)) for group in affected.values())
         print_row(f"{size} enrolled", *cells)
     print()
-    print_header("", *CLOSED, *OPEN, *UNFORESEEN)
+    print_header("", *CLOSED, *OPEN, *ABLATED)
     for title, ablation in ablations().items():
         with ablation:
             for faces in [each.images for each in closed] + [group.faces for group, _ in sets]:

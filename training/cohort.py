@@ -1,6 +1,6 @@
 """The cohort: a crowd that is spread like the training faces, and has none of them in it.
 
-Each member is a blend of the many faces nearest to a real one. It has the mean of the nearest few,
+Each member is a blend of the many faces nearest to a real one. It has the mean of the very nearest,
 plus each one with a random sign. So it varies as those faces do, and is none of them.
 """
 

@@ -16,7 +16,7 @@ def dark_glasses(image: Image.Image, points: Points, random: Generator) -> None:
 
 
 def spectacles(image: Image.Image, points: Points, random: Generator) -> None:
-    """Dark or gleaming rims, round lenses that are nearly clear."""
+    """Dark or gleaming rims around lenses that are nearly clear."""
     shade = random.uniform(0, 70) if random.random() < 0.75 else random.uniform(170, 255)
     image.paste(int(shade), mask=_glasses(image, points, random, lens=int(random.uniform(0, 35))))
 

@@ -58,8 +58,8 @@ def test_crops_of_babies_are_faces_like_any_other(data_folder):
 @pytest.mark.parametrize(
     ("effect", "term"), [("painted", "No offset"), ("rippled", "No evidence from the gallery")]
 )
-def test_an_unforeseen_camera_makes_the_model_cautious(data_folder, effect, term):
-    group, size = groups.group_of(ablation.unforeseen(effect), 5), ablation.UNFORESEEN[effect]
+def test_a_shared_effect_makes_the_model_cautious(data_folder, effect, term):
+    group, size = groups.group_of(ablation.under_effect(effect), 5), ablation.ABLATED[effect]
     named = groups.named(group, size, galleries=20)[1]
     with ablation.ablations()[term]:
         encode_crops(group.faces)
@@ -68,7 +68,7 @@ def test_an_unforeseen_camera_makes_the_model_cautious(data_folder, effect, term
 
 def test_scan_lines_do_not_make_strangers_one_person(data_folder):
     """A face space that has seen no stripes names three quarters of them."""
-    group = groups.group_of(ablation.unforeseen("scan lines"), 5)
+    group = groups.group_of(ablation.under_effect("scan lines"), 5)
     assert groups.named(group, 1, galleries=20)[1] <= 0.08
 
 
@@ -86,17 +86,18 @@ def test_one_persons_dark_glasses_attract_no_other_wearers(data_folder, albums):
 def test_the_cohort_holds_no_real_face(data_folder, albums):
     """No member stands out as the match of a training face, any more than of a test person's.
 
-    A baby is near to hundreds of members, so each face's best match is set against its tenth best.
+    A baby is near to hundreds of members, so each face's best match is set against its fiftieth.
     """
     from training import data
 
     space, photos = face_space.bundled(), data.photos("training")[::5]
     cohort = (space.cohort - np.float32(face_space.ZERO_LEVEL)) * space.cohort_steps
     training, test = (
-        np.ptp(np.sort(faces["identity"] @ cohort.T)[:, -10:], axis=1).max()
+        np.sort(faces["identity"] @ cohort.T)[:, -50:]
         for faces in (encode_main(photos), albums.ravel())
     )
-    assert training <= test + 0.1
+    assert np.ptp(training, axis=1).max() <= np.ptp(test, axis=1).max() + 0.1
+    assert training.max() < 2 / 3
 
 
 @pytest.mark.parametrize(

@@ -195,7 +195,7 @@ def test_sorting_renaming_training_and_sorting_again(run, heads):
     assert couple == {"Ada": 0, "Bo": 1}
 
     photo_of(heads[5, 5]).save("heap/IMG_1.jpg")
-    photo_of(heads[30, 4]).save("heap/visitor again.jpg")
+    photo_of(heads[30, 5]).save("heap/visitor again.jpg")
     copies = {Path(copy["copy"]).as_posix() for copy in run("sort heap -o out")["copies"]}
     assert copies == {
         "out/Bo/IMG_1~4.jpg", "out/person-004/visitor.jpg", "out/person-004/visitor again.jpg",
@@ -293,7 +293,7 @@ def test_people_who_are_always_together_do_not_stop_a_later_run(run, heads):
 
 def test_a_copy_that_the_user_deleted_stays_deleted(run, heads):
     run("sort heap -o out")
-    photo_of(heads[30, 4]).save("heap/again.jpg")
+    photo_of(heads[30, 5]).save("heap/again.jpg")
     run("sort heap -o out")
     Path("out/person-004/visitor.jpg").unlink()
     photo_of(heads[20, 0]).save("heap/other.jpg")
